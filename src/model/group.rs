@@ -1,0 +1,180 @@
+//! Node groups, as a cloud describes them.
+
+use minicbor::{Decode, Encode};
+use serde::Serialize;
+
+use super::*;
+
+/// What a provider says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Catalog {
+    #[n(0)]
+    pub groups: std::collections::BTreeMap<Str, Bounds>,
+    /// The node label that promises GPUs, and whose value is their type.
+    #[n(1)]
+    pub gpu_label: Option<Str>,
+    #[n(2)]
+    pub pod_prices: Option<PodPrices>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Bounds {
+    #[n(0)]
+    pub min: u32,
+    #[n(1)]
+    pub max: u32,
+}
+
+/// Millionths of the provider's currency for an hour.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[cbor(transparent)]
+pub struct Price(#[n(0)] pub i64);
+
+/// What a provider charges for a pod's requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct PodPrices {
+    #[n(0)]
+    pub core: Price,
+    #[n(1)]
+    pub gib: Price,
+    #[n(2)]
+    pub gpu: Price,
+}
+
+/// The parts of a group that seldom change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct GroupDetails {
+    /// The provider's idea of a new node, without a hostname label.
+    #[n(0)]
+    pub template: Option<Machine>,
+    #[n(1)]
+    pub overrides: GroupOverrides,
+    #[n(2)]
+    pub price: Option<Price>,
+}
+
+/// Where a group departs from the flags.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct GroupOverrides {
+    #[n(0)]
+    pub utilisation_threshold: Option<Ratio>,
+    #[n(1)]
+    pub gpu_utilisation_threshold: Option<Ratio>,
+    #[n(2)]
+    pub unneeded_time: Option<Span>,
+    #[n(3)]
+    pub unready_time: Option<Span>,
+    #[n(4)]
+    pub provision_time: Option<Span>,
+    #[n(5)]
+    pub startup_time: Option<Span>,
+    #[n(6)]
+    pub ignore_daemon_utilisation: Option<bool>,
+    #[n(7)]
+    pub zero_or_max: Option<bool>,
+}
+
+/// The settings that a group may override.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct GroupOptions {
+    #[n(0)]
+    pub utilisation_threshold: Ratio,
+    #[n(1)]
+    pub gpu_utilisation_threshold: Ratio,
+    #[n(2)]
+    pub unneeded_time: Span,
+    #[n(3)]
+    pub unready_time: Span,
+    #[n(4)]
+    pub provision_time: Span,
+    #[n(5)]
+    pub startup_time: Span,
+    #[n(6)]
+    pub ignore_daemon_utilisation: bool,
+    /// The group is useful only whole: it grows to its maximum and shrinks to zero.
+    #[n(7)]
+    pub zero_or_max: bool,
+}
+
+impl GroupOptions {
+    pub fn with(self, overrides: &GroupOverrides) -> Self {
+        Self {
+            utilisation_threshold: overrides.utilisation_threshold.unwrap_or(self.utilisation_threshold),
+            gpu_utilisation_threshold: overrides.gpu_utilisation_threshold.unwrap_or(self.gpu_utilisation_threshold),
+            unneeded_time: overrides.unneeded_time.unwrap_or(self.unneeded_time),
+            unready_time: overrides.unready_time.unwrap_or(self.unready_time),
+            provision_time: overrides.provision_time.unwrap_or(self.provision_time),
+            startup_time: overrides.startup_time.unwrap_or(self.startup_time),
+            ignore_daemon_utilisation: overrides.ignore_daemon_utilisation.unwrap_or(self.ignore_daemon_utilisation),
+            zero_or_max: overrides.zero_or_max.unwrap_or(self.zero_or_max),
+        }
+    }
+}
+
+/// One whole read of a group.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GroupSize {
+    pub target: u32,
+    /// By id, which is the `spec.providerID` of the instance's node.
+    pub instances: std::collections::BTreeMap<Str, InstanceState>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InstanceState {
+    /// Also an instance whose state the provider does not tell.
+    #[n(0)]
+    Running,
+    #[n(1)]
+    Creating,
+    #[n(2)]
+    Deleting,
+    /// It could not be created.
+    #[n(3)]
+    Failed(#[n(0)] Box<Fault>),
+}
+
+/// An error from outside. Its text has been cleared of credentials and cut to a bounded length.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Fault {
+    #[n(0)]
+    pub kind: FaultKind,
+    #[n(1)]
+    pub code: Str,
+    #[n(2)]
+    pub message: Str,
+}
+
+impl Fault {
+    pub fn other(code: impl Into<Str>, message: impl Into<Str>) -> Self {
+        Self { kind: FaultKind::Other, code: code.into(), message: message.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[cbor(index_only)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    #[default]
+    #[n(0)]
+    Other,
+    /// A stock-out or a quota.
+    #[n(1)]
+    OutOfResources,
+}
+
+/// A group's new node, as learnt from one that it really has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Sample {
+    #[n(0)]
+    pub node: Str,
+    #[n(1)]
+    pub machine: Machine,
+    /// Its DaemonSet and mirror pods.
+    #[n(2)]
+    pub residents: Vec<PodTemplate>,
+    #[n(3)]
+    pub attach_limits: AttachLimits,
+    #[n(4)]
+    pub taken: Time,
+}

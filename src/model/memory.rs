@@ -1,0 +1,172 @@
+//! What tidelog remembers of its own conclusions and actions. A checkpoint restates these as they are.
+
+use std::collections::BTreeMap;
+
+use minicbor::{Decode, Encode};
+use serde::Serialize;
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recollection {
+    #[n(0)]
+    Group(#[n(0)] Str, #[n(1)] GroupMemory),
+    #[n(1)]
+    Node(#[n(0)] Str, #[n(1)] NodeMemory),
+    #[n(2)]
+    Pod(#[n(0)] Uid, #[n(1)] PodMemory),
+    #[n(3)]
+    Drain(#[n(0)] Drain),
+    /// An intent that has no final outcome.
+    #[n(4)]
+    Unsettled(#[n(0)] Unsettled),
+    /// The scheduler disputes this template's pods; whether the one node allowed for it was bought.
+    #[n(5)]
+    Dispute(#[n(0)] Digest, #[n(1)] bool),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct GroupMemory {
+    /// The target that our writes should have left, until a read confirms it.
+    #[n(0)]
+    pub expected: Option<Expectation>,
+    /// Our write whose outcome is not known yet. A group has one at a time.
+    #[n(1)]
+    pub writing: Option<Uid>,
+    #[n(2)]
+    pub last_write: Option<Uid>,
+    /// Instances that have no ready node yet.
+    #[n(3)]
+    pub booting: BTreeMap<Str, Boot>,
+    /// Instances that the cloud agreed to delete and still lists.
+    #[n(4)]
+    pub departed: BTreeMap<Str, Time>,
+    /// Instances without a node that a decision gave up for deletion.
+    #[n(5)]
+    pub discarding: BTreeMap<Str, Uid>,
+    /// Since when the target has been above the number of instances.
+    #[n(6)]
+    pub short_since: Option<Time>,
+    /// The cloud never supplied those, and they are no longer waited for.
+    #[n(7)]
+    pub short_given_up: bool,
+    /// A failed call to grow that no decision has answered yet.
+    #[n(8)]
+    pub refusal: Option<Fault>,
+    #[n(9)]
+    pub backoff: Option<Backoff>,
+    #[n(10)]
+    pub sample: Option<Sample>,
+    /// When the provider's template last changed. Nodes from before say nothing about new ones.
+    #[n(11)]
+    pub template_changed: Option<Time>,
+    #[n(12)]
+    pub last_join: Option<Time>,
+    #[n(13)]
+    pub last_growth: Option<Time>,
+    #[n(14)]
+    pub last_delete: Option<Time>,
+    #[n(15)]
+    pub last_failed_delete: Option<Time>,
+    /// When it last lost a node: the latest that its sample can have been confirmed.
+    #[n(16)]
+    pub last_departure: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Expectation {
+    #[n(0)]
+    pub target: u32,
+    /// Growth is among the unconfirmed writes, so a lower reading is stale. Otherwise a higher one is.
+    #[n(1)]
+    pub floor: bool,
+    #[n(2)]
+    pub since: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Boot {
+    #[n(0)]
+    pub since: Time,
+    #[n(1)]
+    pub given_up: bool,
+    /// It had a node, and someone deleted that. Such an instance is not on its way.
+    #[n(2)]
+    pub orphaned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Backoff {
+    #[n(0)]
+    pub since: Time,
+    #[n(1)]
+    pub until: Time,
+    #[n(2)]
+    pub cause: SetbackCause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct NodeMemory {
+    #[n(0)]
+    pub verdict: NodeVerdict,
+    #[n(1)]
+    pub decision: Uid,
+    /// Moved later by any time that nobody watched.
+    #[n(2)]
+    pub unneeded_since: Option<Time>,
+    #[n(3)]
+    pub failed_removal: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct PodMemory {
+    #[n(0)]
+    pub verdict: PodVerdict,
+    #[n(1)]
+    pub since: Time,
+    /// Groups that had a setback while it awaited them, the most recent last.
+    #[n(2)]
+    pub failed_by: Vec<Str>,
+}
+
+/// A removal under way.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Drain {
+    #[n(0)]
+    pub removal: Removal,
+    #[n(1)]
+    pub decision: Uid,
+    #[n(2)]
+    pub stage: Stage,
+    #[n(3)]
+    pub since: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[cbor(index_only)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[n(0)]
+    Closing,
+    #[n(1)]
+    Closed,
+    #[n(2)]
+    Evicting,
+    #[n(3)]
+    Sealed,
+    #[n(4)]
+    Deleting,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+pub struct Unsettled {
+    #[n(0)]
+    pub intent: Intent,
+    /// When its outcome was found to be unknown, and why.
+    #[n(1)]
+    pub unknown: Option<(Time, Fault)>,
+    /// The group's expectation before it, to go back to if it took no effect.
+    #[n(2)]
+    pub before: Option<Expectation>,
+}
