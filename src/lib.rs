@@ -2,6 +2,7 @@
 
 pub mod engine;
 pub mod event;
+pub mod fit;
 pub mod model;
 
 /// Names this build in the log.
