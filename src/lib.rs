@@ -1,9 +1,12 @@
 //! A Kubernetes node autoscaler that remembers. `docs/architecture.md` maps these modules.
 
+pub mod cli;
 pub mod engine;
 pub mod event;
 pub mod fit;
 pub mod model;
+pub mod report;
+pub mod store;
 
 /// Names this build in the log.
 pub const BUILD: &str = env!("CARGO_PKG_VERSION");

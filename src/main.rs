@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    tidelog::cli::main(std::env::args_os().collect())
+}

@@ -1,0 +1,117 @@
+//! The subject index: for each stretch of batches, a sorted list of three-byte fingerprints of its subjects.
+//!
+//! A subject costs three bytes in each stretch that names it, however often. The index only ever rules
+//! stretches out, so what it does not cover, such as the newest batches, is simply read.
+
+use std::ops::RangeInclusive;
+
+use futures::TryStreamExt;
+use sqlx::Row as _;
+
+use super::{Batch, Connection, Position, Search, Trouble, subject};
+use crate::{event::Record, model::Time};
+
+/// A stretch ends with the batch that brings it to either of these.
+const STRETCH_RECORDS: i64 = 4096;
+const STRETCH_BATCHES: u32 = 256;
+
+#[derive(Clone, Debug, Default)]
+pub struct Stretch {
+    positions: (Position, Position),
+    times: (Time, Time),
+    batches: u32,
+    fingerprints: Vec<[u8; 3]>,
+}
+
+impl Stretch {
+    /// Takes in the next batch. If that completes the stretch, returns it and starts another.
+    pub fn add(&mut self, batch: &Batch, records: &[Record]) -> Option<Self> {
+        if self.batches == 0 {
+            (self.positions.0, self.times) = (batch.position, (batch.first_time, batch.last_time));
+        }
+        self.positions.1 = batch.head().position;
+        self.times = (self.times.0.min(batch.first_time), self.times.1.max(batch.last_time));
+        self.batches += 1;
+        for record in records {
+            subject::visit(&record.event, &mut |subject| self.fingerprints.push(subject.fingerprint()));
+        }
+        (self.positions.1 - self.positions.0 + 1 >= STRETCH_RECORDS || self.batches >= STRETCH_BATCHES).then(|| {
+            self.fingerprints.sort_unstable();
+            self.fingerprints.dedup();
+            std::mem::take(self)
+        })
+    }
+
+    pub async fn insert(&self, connection: &mut Connection) -> Result<(), Trouble> {
+        let insert = "INSERT INTO stretches (first_position, last_position, first_time, last_time, subjects) \
+                      VALUES ($1, $2, $3, $4, $5)";
+        sqlx::query(insert)
+            .bind(self.positions.0)
+            .bind(self.positions.1)
+            .bind(self.times.0.0)
+            .bind(self.times.1.0)
+            .bind(self.fingerprints.as_flattened())
+            .execute(connection)
+            .await?;
+        Ok(())
+    }
+
+    /// The stored stretches that end within `ends`.
+    pub async fn stored(connection: &mut Connection, ends: RangeInclusive<Position>) -> Result<Vec<Self>, Trouble> {
+        let query = "SELECT first_position, last_position, first_time, last_time, subjects FROM stretches \
+                     WHERE last_position BETWEEN $1 AND $2";
+        let rows = sqlx::query_as(query).bind(ends.start()).bind(ends.end()).fetch_all(connection).await?;
+        let stretch = |(first, last, from, until, subjects): (_, _, _, _, Vec<u8>)| Self {
+            positions: (first, last),
+            times: (Time(from), Time(until)),
+            batches: 0,
+            fingerprints: subjects.as_chunks().0.to_vec(),
+        };
+        Ok(rows.into_iter().map(stretch).collect())
+    }
+
+    pub fn end(&self) -> Position {
+        self.positions.1
+    }
+
+    /// Whether a search that goes by this stretch finds all that is in `other`.
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.positions, self.times) == (other.positions, other.times)
+            && self.fingerprints.is_sorted()
+            && other.fingerprints.iter().all(|wanted| self.fingerprints.binary_search(wanted).is_ok())
+    }
+}
+
+/// The last position that the index covers.
+pub async fn end(connection: &mut Connection) -> Result<Position, Trouble> {
+    Ok(sqlx::query_scalar("SELECT coalesce(max(last_position), 0) FROM stretches").fetch_one(connection).await?)
+}
+
+/// The first and last position of each stretch in `within` that cannot hold a match.
+pub async fn ruled_out(
+    connection: &mut Connection,
+    search: &Search<'_>,
+    within: &RangeInclusive<Position>,
+) -> Result<Vec<(Position, Position)>, Trouble> {
+    let wanted: Vec<Vec<_>> =
+        search.subjects.iter().map(|any| any.iter().map(|subject| subject.fingerprint()).collect()).collect();
+    let query = "SELECT first_position, last_position, CASE WHEN in_time AND $1 THEN subjects END, in_time FROM \
+                 (SELECT *, last_time >= $2 AND first_time < $3 AS in_time FROM stretches) AS timed \
+                 WHERE last_position >= $4 AND first_position <= $5 ORDER BY last_position";
+    let mut stretches = sqlx::query(query)
+        .bind(!wanted.is_empty())
+        .bind(search.times.start.0)
+        .bind(search.times.end.0)
+        .bind(within.start())
+        .bind(within.end())
+        .fetch(connection);
+    let mut spans = Vec::new();
+    while let Some(row) = stretches.try_next().await? {
+        let held = row.try_get::<Option<&[u8]>, _>(2)?.unwrap_or_default().as_chunks().0;
+        let may_match = wanted.iter().all(|any| any.iter().any(|wanted| held.binary_search(wanted).is_ok()));
+        if !(row.try_get(3)? && may_match) {
+            spans.push((row.try_get(0)?, row.try_get(1)?));
+        }
+    }
+    Ok(spans)
+}

@@ -1,0 +1,31 @@
+//! The log on disk: append, read and index. `docs/log.md` describes the format.
+
+mod batch;
+mod chain;
+mod error;
+mod index;
+mod reader;
+mod rows;
+mod search;
+mod sqlite;
+mod subject;
+#[cfg(test)]
+pub(crate) mod tests;
+mod writer;
+
+pub use batch::Batch;
+pub use chain::{Head, HeadCheck, HeadSyntaxError};
+pub use error::{StoreError, Trouble};
+pub use reader::{Reader, View, Walk};
+pub use search::{Entry, Order, Search};
+pub use subject::{DECISION_KINDS, Subject, decision_kinds};
+pub use writer::Writer;
+
+type Db = sqlx::Sqlite;
+type Connection = sqlx::SqliteConnection;
+type DbRow = sqlx::sqlite::SqliteRow;
+
+pub const DEFAULT_PATH: &str = "tidelog.db";
+
+/// A record's place in the log, counted from 1.
+pub type Position = i64;

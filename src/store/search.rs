@@ -1,0 +1,192 @@
+//! Finding events through the subject index, and decisions through their rows.
+
+use std::ops::{Range, RangeInclusive};
+
+use sqlx::QueryBuilder;
+
+use super::{Batch, Db, Position, Subject, Trouble, View, batch, index, rows, subject};
+use crate::{
+    event::Record,
+    model::{Time, Uid},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Newest,
+    Oldest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Search<'a> {
+    /// A match is about at least one subject of each list.
+    pub subjects: Vec<Vec<Subject<'a>>>,
+    /// Whether to include what checkpoints restate.
+    pub restated: bool,
+    pub times: Range<Time>,
+    pub order: Order,
+    /// Only what comes after this position, in that order.
+    pub after: Option<Position>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub position: Position,
+    pub record: Record,
+}
+
+impl Order {
+    pub(super) fn sql(self) -> &'static str {
+        match self {
+            Self::Newest => "DESC",
+            Self::Oldest => "ASC",
+        }
+    }
+
+    /// What is left of `range` once `position` is passed.
+    fn beyond(self, position: Position, range: RangeInclusive<Position>) -> RangeInclusive<Position> {
+        let (start, end) = range.into_inner();
+        match self {
+            Self::Newest => start..=end.min(position.saturating_sub(1)),
+            Self::Oldest => start.max(position.saturating_add(1))..=end,
+        }
+    }
+
+    fn arrange<T>(self, mut oldest_first: Vec<T>) -> Vec<T> {
+        if self == Self::Newest {
+            oldest_first.reverse();
+        }
+        oldest_first
+    }
+}
+
+impl Default for Search<'_> {
+    fn default() -> Self {
+        Self {
+            subjects: Vec::new(),
+            restated: false,
+            times: Time(i64::MIN)..Time(i64::MAX),
+            order: Order::default(),
+            after: None,
+        }
+    }
+}
+
+impl Search<'_> {
+    fn positions(&self, view: &View) -> RangeInclusive<Position> {
+        let all = 1..=view.head.position;
+        self.after.map_or(all.clone(), |after| self.order.beyond(after, all))
+    }
+
+    fn matches(&self, record: &Record) -> bool {
+        self.times.contains(&record.time) && self.subjects.iter().all(|any| subject::names_any(&record.event, any))
+    }
+}
+
+impl View {
+    /// Hands `take` each matching event, for as long as it returns true.
+    pub async fn events(&mut self, search: &Search<'_>, mut take: impl FnMut(Entry) -> bool) -> Result<(), Trouble> {
+        let within = search.positions(self);
+        let mut excluded = index::ruled_out(&mut self.connection, search, &within).await?;
+        if !search.restated {
+            let query = "SELECT position + 1, (SELECT min(position) FROM checkpoint_ends AS ends \
+                         WHERE ends.position > segments.position) - 1 AS last FROM segments WHERE last IS NOT NULL";
+            excluded.extend(sqlx::query_as::<_, (Position, Position)>(query).fetch_all(&mut self.connection).await?);
+        }
+        for range in search.order.arrange(without(within, excluded)) {
+            let query = "SELECT coalesce(max(position), 1) FROM batches WHERE position <= $1";
+            let first = sqlx::query_scalar(query).bind(range.start()).fetch_one(&mut self.connection).await?;
+            let mut starts = first..=*range.end();
+            while let page @ [.., last] = &Batch::page(&mut self.connection, starts.clone(), search.order).await?[..] {
+                starts = search.order.beyond(last.position, starts);
+                for batch in page {
+                    self.check_deadline()?;
+                    if batch.last_time < search.times.start || batch.first_time >= search.times.end {
+                        continue;
+                    }
+                    let entries = batch.positions().zip(batch.records()?.unwrap_or_default());
+                    let found = entries
+                        .filter(|(position, record)| range.contains(position) && search.matches(record))
+                        .map(|(position, record)| Entry { position, record });
+                    if !search.order.arrange(found.collect()).into_iter().all(&mut take) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands `take` each matching decision, for as long as it returns true. Of the subjects, only kinds,
+    /// groups and nodes can match.
+    pub async fn decisions(&mut self, search: &Search<'_>, mut take: impl FnMut(Entry) -> bool) -> Result<(), Trouble> {
+        let mut positions = search.positions(self);
+        loop {
+            let mut query = QueryBuilder::<Db>::new("SELECT position, record FROM decisions WHERE position BETWEEN ");
+            query.push_bind(positions.start()).push(" AND ").push_bind(positions.end());
+            // As bounds on the position, so that the rows come in order without a sort. Log time never goes back.
+            query.push(" AND position >= (SELECT position FROM decisions WHERE time >= ");
+            query.push_bind(search.times.start.0).push(" ORDER BY time, position LIMIT 1)");
+            query.push(" AND position <= (SELECT position FROM decisions WHERE time < ");
+            query.push_bind(search.times.end.0).push(" ORDER BY time DESC, position DESC LIMIT 1)");
+            for any in &search.subjects {
+                query.push(" AND position IN (SELECT position FROM mentions WHERE FALSE");
+                for (what, name) in any.iter().filter_map(|subject| subject.mention()) {
+                    query.push(" OR (what = ").push_bind(what).push(" AND name = ").push_bind(name).push(")");
+                }
+                query.push(")");
+            }
+            query.push(format_args!(" ORDER BY position {} LIMIT {}", search.order.sql(), batch::PAGE));
+            let page: Vec<(Position, Vec<u8>)> = query.build_query_as().fetch_all(&mut self.connection).await?;
+            let Some((last, _)) = page.last() else { return Ok(()) };
+            positions = search.order.beyond(*last, positions);
+            for row in page {
+                self.check_deadline()?;
+                if !take(entry(row)?) {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Up to two decisions whose id starts with `prefix`, which is in lower case.
+    pub async fn decisions_by_id(&mut self, prefix: &str) -> Result<Vec<Entry>, Trouble> {
+        let query = "SELECT position, record FROM decisions WHERE id >= $1 AND id < $1 || 'g' ORDER BY id LIMIT 2";
+        sqlx::query_as(query).bind(prefix).fetch_all(&mut self.connection).await?.into_iter().map(entry).collect()
+    }
+
+    /// The record of an action's intent.
+    pub async fn intent(&mut self, action: Uid) -> Result<Option<Entry>, Trouble> {
+        let query = sqlx::query_as("SELECT position, record FROM actions WHERE id = $1").bind(action.to_string());
+        query.fetch_optional(&mut self.connection).await?.map(entry).transpose()
+    }
+
+    /// A decision's intents, their outcomes and the ends of its removals, oldest first.
+    pub async fn consequences(&mut self, decision: Uid) -> Result<Vec<Entry>, Trouble> {
+        let query = "SELECT position, record FROM actions WHERE decision = $1 \
+                     UNION ALL SELECT position, record FROM outcomes \
+                         WHERE action IN (SELECT id FROM actions WHERE decision = $1) \
+                     UNION ALL SELECT position, record FROM removals WHERE decision = $1 \
+                     ORDER BY position";
+        let found = sqlx::query_as(query).bind(decision.to_string()).fetch_all(&mut self.connection).await?;
+        found.into_iter().map(entry).collect()
+    }
+}
+
+/// What is left of `range`, oldest first, once each span from a first to a last position is taken out.
+fn without(range: RangeInclusive<Position>, mut spans: Vec<(Position, Position)>) -> Vec<RangeInclusive<Position>> {
+    spans.sort_unstable();
+    let (mut from, end) = range.into_inner();
+    let mut left = Vec::new();
+    for (first, last) in spans {
+        left.push(from..=end.min(first.saturating_sub(1)));
+        from = from.max(last.saturating_add(1));
+    }
+    left.push(from..=end);
+    left.retain(|range| !range.is_empty());
+    left
+}
+
+fn entry((position, stored): (Position, Vec<u8>)) -> Result<Entry, Trouble> {
+    Ok(Entry { position, record: rows::decode(position, &stored)? })
+}

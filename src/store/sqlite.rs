@@ -1,0 +1,164 @@
+//! All that is particular to SQLite: its files, its ways of opening them, and its error codes.
+
+use std::{
+    fs, io,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use libsqlite3_sys as code;
+use sqlx::{
+    ConnectOptions, Connection as _, Transaction,
+    error::DatabaseError,
+    migrate::Migrator,
+    sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqliteLockingMode, SqliteSynchronous},
+};
+
+use super::{Connection, Db, StoreError, Trouble};
+
+pub static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"TDLg");
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// Batches of a few kilobytes would leave much of a smaller page empty.
+const PAGE_SIZE: u32 = 16_384;
+/// The write-ahead log is cut back to this after a burst.
+const WAL_BYTES: u32 = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub struct LogFile(PathBuf);
+
+/// The length and modification time of the database and of its write-ahead log, where they hold anything.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stamp([Option<(u64, SystemTime)>; 2]);
+
+impl LogFile {
+    pub fn at(location: &Path) -> Result<Self, StoreError> {
+        let text = location.to_string_lossy().to_lowercase();
+        let refuse = |trouble| Err(StoreError { location: "named by --store".into(), trouble });
+        match text.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => refuse(Trouble::Postgres),
+            Some(_) => refuse(Trouble::Url),
+            None if text.contains("password=") => refuse(Trouble::Postgres),
+            None if text.is_empty() => refuse(Trouble::Missing),
+            None => Ok(Self(location.into())),
+        }
+    }
+
+    pub fn blame(&self, trouble: Trouble) -> StoreError {
+        StoreError { location: self.0.display().to_string(), trouble }
+    }
+
+    /// Tells this file from another that later takes its name.
+    pub fn identity(&self) -> Option<(u64, u64)> {
+        fs::metadata(&self.0).ok().map(|file| (file.dev(), file.ino()))
+    }
+
+    pub fn stamp(&self) -> Result<Stamp, Trouble> {
+        let path = self.resolved()?;
+        let stamp = |path: PathBuf| {
+            let file = fs::metadata(path).ok().filter(|file| file.len() > 0)?;
+            Some((file.len(), file.modified().ok()?))
+        };
+        Ok(Stamp([stamp(path.clone()), stamp(beside(&path, "-wal"))]))
+    }
+
+    /// Opens the log without creating or changing a file.
+    ///
+    /// SQLite's locks live in the `-shm` file, which even a read-only connection would create. Where there is
+    /// none, no writer is running and the log is read without locks; such a read is good only if the
+    /// returned stamp still holds afterwards.
+    pub async fn open_to_read(&self) -> Result<(Connection, Option<Stamp>), Trouble> {
+        let (path, stamp) = (self.resolved()?, self.stamp()?);
+        if !path.is_file() {
+            return Err(Trouble::NotALog);
+        }
+        let options = SqliteConnectOptions::new().filename(&path).read_only(true).busy_timeout(BUSY_TIMEOUT);
+        // SQLite reads the missing end of a page as zeros.
+        if matches!(stamp.0, [Some((length, _)), None] if length % u64::from(PAGE_SIZE) != 0) {
+            require_ours(&mut options.immutable(true).connect().await?).await?;
+            return Err(Trouble::Damaged("it is cut short".into()));
+        }
+        let shared = beside(&path, "-wal").exists() && beside(&path, "-shm").exists();
+        let (options, stamp) = match stamp.0 {
+            [None, _] => return Err(Trouble::Missing),
+            _ if shared => (options, None),
+            [_, None] => (options.immutable(true), Some(stamp)),
+            [_, Some(_)] => (options.vfs("unix-none").locking_mode(SqliteLockingMode::Exclusive), Some(stamp)),
+        };
+        Ok((options.disable_statement_logging().connect().await?, stamp))
+    }
+
+    /// Opens the log, or makes a file that only its owner can read. SQLite gives its side files the same mode.
+    pub async fn open_to_write(&self, blank: bool) -> Result<Connection, Trouble> {
+        if !self.0.exists() {
+            fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?;
+        }
+        let mut options = SqliteConnectOptions::new()
+            .filename(self.resolved()?)
+            .busy_timeout(BUSY_TIMEOUT)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("journal_size_limit", WAL_BYTES.to_string());
+        if blank {
+            options = options.page_size(PAGE_SIZE).auto_vacuum(SqliteAutoVacuum::Incremental);
+        }
+        Ok(options.disable_statement_logging().connect().await?)
+    }
+
+    /// Absolute, so that SQLite takes no name for a URI, and past any link, where its side files are.
+    fn resolved(&self) -> Result<PathBuf, Trouble> {
+        fs::canonicalize(&self.0).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Trouble::Missing,
+            _ => error.into(),
+        })
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// A database with nothing in it, as a crash during creation leaves, counts as missing.
+pub async fn require_ours(connection: &mut Connection) -> Result<(), Trouble> {
+    let query = "SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id";
+    match sqlx::query_as::<_, (i32, i64)>(query).fetch_one(connection).await? {
+        (APPLICATION_ID, _) => Ok(()),
+        (0, 0) => Err(Trouble::Missing),
+        _ => Err(Trouble::NotALog),
+    }
+}
+
+pub async fn begin_write(connection: &mut Connection) -> Result<Transaction<'_, Db>, Trouble> {
+    Ok(connection.begin_with("BEGIN IMMEDIATE").await?)
+}
+
+/// Ends any statement that is still running at `deadline`.
+pub async fn interrupt_at(connection: &mut Connection, deadline: std::time::Instant) -> Result<(), Trouble> {
+    connection.lock_handle().await?.set_progress_handler(10_000, move || std::time::Instant::now() < deadline);
+    Ok(())
+}
+
+/// Checks the file's structure, and that each SQL index agrees with its table.
+pub async fn check_structure(connection: &mut Connection) -> Result<(), Trouble> {
+    match sqlx::query_scalar::<_, String>("PRAGMA integrity_check(1)").fetch_one(connection).await? {
+        verdict if verdict == "ok" => Ok(()),
+        verdict => Err(Trouble::Damaged(verdict.replace('\n', " "))),
+    }
+}
+
+pub fn classify(error: &dyn DatabaseError) -> Trouble {
+    let extended: i32 = error.code().and_then(|code| code.parse().ok()).unwrap_or_default();
+    match extended & 0xff {
+        code::SQLITE_FULL => Trouble::Full,
+        code::SQLITE_BUSY | code::SQLITE_LOCKED | code::SQLITE_PROTOCOL => Trouble::Busy,
+        code::SQLITE_NOTADB => Trouble::NotALog,
+        code::SQLITE_INTERRUPT => Trouble::TimedOut,
+        // Statements are fixed, so a plain error or a broken constraint means that the tables were changed.
+        code::SQLITE_CORRUPT | code::SQLITE_ERROR | code::SQLITE_CONSTRAINT => Trouble::Damaged(error.message().into()),
+        _ => Trouble::Unwritable(error.message().into()),
+    }
+}

@@ -1,0 +1,229 @@
+//! The one writer of a log.
+
+use std::path::Path;
+
+use sqlx::{Connection as _, Transaction};
+
+use super::{
+    Batch, Connection, Db, Head, HeadCheck, Position, StoreError, Trouble, View,
+    batch::{self, Sealed},
+    index::{self, Stretch},
+    reader::{Links, Meta},
+    rows,
+    sqlite::{self, LogFile},
+};
+use crate::{
+    event::{FORMAT_VERSION, Record},
+    model::{Time, Uid},
+};
+
+/// Opening a log takes it over: whoever wrote it before is fenced from then on.
+pub struct Writer {
+    pub(super) connection: Connection,
+    claim: Claim,
+    meta: Meta,
+    tip: Tip,
+    /// Where the log stands if a commit that failed or was cancelled went through after all.
+    unconfirmed: Vec<Tip>,
+}
+
+/// What makes the log this writer's.
+struct Claim {
+    file: LogFile,
+    identity: Option<(u64, u64)>,
+    epoch: i64,
+}
+
+#[derive(Clone)]
+struct Tip {
+    head: Head,
+    time: Option<Time>,
+    stretch: Stretch,
+}
+
+impl Writer {
+    /// Opens the log of `cluster`, or creates it. A file that is refused is left exactly as it was.
+    pub async fn open(location: impl AsRef<Path>, cluster: Uid) -> Result<Self, StoreError> {
+        let file = LogFile::at(location.as_ref())?;
+        Self::take_over(file.clone(), cluster).await.map_err(|trouble| file.blame(trouble))
+    }
+
+    async fn take_over(file: LogFile, cluster: Uid) -> Result<Self, Trouble> {
+        let blank = match inspect(&file, cluster).await {
+            Err(Trouble::Missing) => true,
+            other => other.map(|()| false)?,
+        };
+        let mut connection = file.open_to_write(blank).await?;
+        let mut transaction = sqlite::begin_write(&mut connection).await?;
+        sqlite::MIGRATIONS.run_direct(None, &mut *transaction, false).await?;
+        let create = "INSERT INTO meta (format, cluster, epoch) SELECT $1, $2, 0 WHERE NOT EXISTS (SELECT 1 FROM meta)";
+        sqlx::query(create).bind(FORMAT_VERSION).bind(cluster.to_string()).execute(&mut *transaction).await?;
+        let meta = Meta::read(&mut transaction).await?;
+        require_cluster(&meta, cluster)?;
+        let claim = sqlx::query_scalar("UPDATE meta SET epoch = epoch + 1, format = $1 RETURNING epoch");
+        let epoch = claim.bind(FORMAT_VERSION).fetch_one(&mut *transaction).await?;
+        let tip = Tip::find(&mut transaction, cluster).await?;
+        transaction.commit().await?;
+        let claim = Claim { identity: file.identity(), file, epoch };
+        Ok(Self { connection, claim, meta, tip, unconfirmed: Vec::new() })
+    }
+
+    pub fn head(&self) -> Head {
+        self.tip.head
+    }
+
+    /// The time of the newest record. Log time must not restart before it.
+    pub fn last_time(&self) -> Option<Time> {
+        self.tip.time
+    }
+
+    pub fn watched_until(&self) -> Option<Time> {
+        self.meta.watched_until
+    }
+
+    /// Hands `apply` each record of the last segment, checking the chain as it goes.
+    pub async fn restore(&mut self, mut apply: impl FnMut(&Record)) -> Result<(), StoreError> {
+        let restore = async {
+            let mut links = last_segment(&mut self.connection, self.meta.cluster).await?;
+            while let Some(batch) = links.next(&mut self.connection).await? {
+                batch.records()?.ok_or_else(|| dropped(&batch))?.iter().for_each(&mut apply);
+            }
+            Ok(())
+        };
+        restore.await.map_err(|trouble| self.claim.file.blame(trouble))
+    }
+
+    /// Appends the records in one durable commit.
+    ///
+    /// After an error or a cancellation, call again with the same records, and any newer ones behind them. If the
+    /// earlier commit went through after all, its records are not written a second time.
+    pub async fn append(&mut self, records: &[Record]) -> Result<Head, StoreError> {
+        self.try_append(records).await.map_err(|trouble| self.claim.file.blame(trouble))
+    }
+
+    async fn try_append(&mut self, mut records: &[Record]) -> Result<Head, Trouble> {
+        let mut transaction = self.claim.begin(&mut self.connection).await?;
+        let stored = Head::at(&mut transaction, self.meta.cluster, Position::MAX).await?;
+        // `tip` moves only once the caller has been told, so it is where the caller's records begin.
+        let mut tip = self.tip.clone();
+        if stored != tip.head {
+            let landed = self.unconfirmed.iter().find(|landed| landed.head == stored);
+            let landed = landed.ok_or_else(|| Trouble::Damaged("its end was changed while it was in use".into()))?;
+            records = &records[landed_prefix(&mut transaction, tip.head, records).await?..];
+            tip = landed.clone();
+        }
+        for Sealed { batch, records, rows } in batch::seal(tip.head, records)? {
+            batch.insert(&mut transaction).await?;
+            rows.insert(&mut transaction).await?;
+            tip.advance(&mut transaction, &batch, records).await?;
+        }
+        self.unconfirmed.retain(|attempt| attempt.head == stored);
+        self.unconfirmed.push(tip.clone());
+        transaction.commit().await?;
+        self.unconfirmed.clear();
+        self.tip = tip;
+        Ok(self.tip.head)
+    }
+
+    /// Overwrites the time until which the cluster is known to have been watched.
+    pub async fn set_watched_until(&mut self, time: Time) -> Result<(), StoreError> {
+        let write = async {
+            let mut transaction = self.claim.begin(&mut self.connection).await?;
+            sqlx::query("UPDATE meta SET watched_until = $1").bind(time.0).execute(&mut *transaction).await?;
+            Ok(transaction.commit().await?)
+        };
+        write.await.map_err(|trouble| self.claim.file.blame(trouble))?;
+        self.meta.watched_until = Some(time);
+        Ok(())
+    }
+
+    /// Whether a head that was published earlier is on this log's chain.
+    pub async fn check_head(&mut self, head: Head) -> Result<HeadCheck, StoreError> {
+        head.check(&mut self.connection, self.meta.cluster).await.map_err(|trouble| self.claim.file.blame(trouble))
+    }
+
+    /// Folds the write-ahead log into the file, so that the log is one file again. Dropping the writer loses nothing.
+    pub async fn close(self) -> Result<(), StoreError> {
+        self.connection.close().await.map_err(|error| self.claim.file.blame(error.into()))
+    }
+}
+
+impl Claim {
+    async fn begin<'a>(&self, connection: &'a mut Connection) -> Result<Transaction<'a, Db>, Trouble> {
+        // Writes to a deleted file succeed, and are not durable.
+        if self.file.identity() != self.identity {
+            return Err(Trouble::Damaged("it was removed or replaced while it was in use".into()));
+        }
+        let mut transaction = sqlite::begin_write(connection).await?;
+        let epoch: i64 = sqlx::query_scalar("SELECT epoch FROM meta").fetch_one(&mut *transaction).await?;
+        if epoch == self.epoch { Ok(transaction) } else { Err(Trouble::Fenced) }
+    }
+}
+
+impl Tip {
+    /// Also indexes whatever the index does not cover.
+    async fn find(connection: &mut Connection, cluster: Uid) -> Result<Self, Trouble> {
+        let indexed = index::end(connection).await?;
+        let head = Head::at(connection, cluster, indexed).await?;
+        let query = "SELECT last_time FROM batches ORDER BY position DESC LIMIT 1";
+        let time = sqlx::query_scalar(query).fetch_optional(&mut *connection).await?.map(Time);
+        let mut tip = Self { head, time, stretch: Stretch::default() };
+        let mut links = Links::between(head, Position::MAX);
+        while let Some(batch) = links.next(connection).await? {
+            tip.advance(connection, &batch, &batch.records()?.unwrap_or_default()).await?;
+        }
+        Ok(tip)
+    }
+
+    async fn advance(&mut self, connection: &mut Connection, batch: &Batch, records: &[Record]) -> Result<(), Trouble> {
+        self.head = batch.head();
+        self.time = self.time.max(Some(batch.last_time));
+        match self.stretch.add(batch, records) {
+            Some(stretch) => stretch.insert(connection).await,
+            None => Ok(()),
+        }
+    }
+}
+
+/// Looks at the log read-only, for any reason to refuse it.
+async fn inspect(file: &LogFile, cluster: Uid) -> Result<(), Trouble> {
+    let (mut view, _) = View::open(file).await?;
+    let check = async {
+        require_cluster(&view.meta, cluster)?;
+        rows::check_no_strays(&mut view.connection).await?;
+        let mut links = last_segment(&mut view.connection, cluster).await?;
+        while let Some(batch) = links.next(&mut view.connection).await? {
+            batch.bytes()?.ok_or_else(|| dropped(&batch))?;
+        }
+        Ok(())
+    };
+    let result = check.await;
+    view.close().await;
+    result
+}
+
+/// How many of `records` are stored already, after `head`.
+async fn landed_prefix(connection: &mut Connection, head: Head, records: &[Record]) -> Result<usize, Trouble> {
+    let mut stored = Vec::new();
+    let mut links = Links::between(head, Position::MAX);
+    while let Some(batch) = links.next(connection).await? {
+        stored.extend(batch.records()?.unwrap_or_default());
+    }
+    // A caller that gave up some records starts later among them, or after them all.
+    let start = (0..stored.len()).find(|start| records.starts_with(&stored[*start..]));
+    Ok(start.map_or(0, |start| stored.len() - start))
+}
+
+async fn last_segment(connection: &mut Connection, cluster: Uid) -> Result<Links, Trouble> {
+    let query = "SELECT coalesce(max(position), 1) - 1 FROM segments";
+    let before = sqlx::query_scalar(query).fetch_one(&mut *connection).await?;
+    Ok(Links::between(Head::at(connection, cluster, before).await?, Position::MAX))
+}
+
+fn require_cluster(meta: &Meta, expected: Uid) -> Result<(), Trouble> {
+    if meta.cluster == expected { Ok(()) } else { Err(Trouble::OtherCluster { found: meta.cluster, expected }) }
+}
+
+fn dropped(batch: &Batch) -> Trouble {
+    batch.bad("is in the last segment and has no payload")
+}
