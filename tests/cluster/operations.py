@@ -1,0 +1,351 @@
+"""How tidelog behaves as a process: its connections, its store, its rights and its front doors."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import socket
+import sqlite3
+import uuid
+from pathlib import Path
+
+import grpc
+import yaml
+
+from certificates import Authority
+from cloud import Group
+from cluster import Autoscaler, Cluster, check
+from control_plane import ApiError, Json
+from manifests import deployment, prefer, priorities
+from rbac import cluster_autoscaler_rights
+
+HEAD = "tidelog/head"
+
+
+def _status_map(c: Cluster) -> Json:
+    try:
+        return dict(c.plane.call("GET", "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"))
+    except ApiError:
+        return {"metadata": {}, "data": {"status": "{}"}}
+
+
+def _status(c: Cluster) -> Json:
+    return dict(yaml.safe_load(_status_map(c)["data"]["status"]))
+
+
+def _annotations(c: Cluster) -> Json:
+    return dict(_status_map(c)["metadata"].get("annotations", {}))
+
+
+def _log(autoscaler: Autoscaler) -> Path:
+    return autoscaler.folder / "tidelog.db"
+
+
+def _expect_running(c: Cluster) -> None:
+    c.until(
+        lambda: _status(c).get("autoscalerStatus") == "Running" and HEAD in _annotations(c),
+        30,
+        lambda: f"the status ConfigMap is {_status_map(c)}",
+    )
+
+
+def _expect_line(c: Cluster, autoscaler: Autoscaler, text: str) -> None:
+    c.until(lambda: autoscaler.lines(text), 30, lambda: f"no line says {text!r}: {autoscaler.lines()}")
+
+
+def _expect_one_line(c: Cluster, autoscaler: Autoscaler, text: str) -> None:
+    _expect_line(c, autoscaler, text)
+    check(len(autoscaler.lines(text)) == 1, f"it is said more than once: {autoscaler.lines(text)}")
+
+
+def _expect_metric(c: Cluster, autoscaler: Autoscaler, line: str) -> None:
+    c.until(lambda: line in autoscaler.get("/metrics").splitlines(), 30, lambda: f"/metrics lacks {line}")
+
+
+def _expect_events(c: Cluster, *reasons: str) -> None:
+    def seen() -> set[str]:
+        return {event["reason"] for event in c.plane.call("GET", "/api/v1/events")["items"]}
+
+    c.until(lambda: set(reasons) <= seen(), 30, lambda: f"wanted the events {reasons}, have {seen()}")
+
+
+def _expect_refusal(autoscaler: Autoscaler, text: str) -> None:
+    check(autoscaler.expect_exit() > 0, "it did not exit with an error")
+    last = autoscaler.lines()[-1]
+    check(last.startswith("tidelog: ") and text in last, f"the last line does not say {text!r}: {last}")
+
+
+def _stop(autoscaler: Autoscaler) -> None:
+    autoscaler.process.terminate()
+    check(autoscaler.expect_exit() == 0, f"SIGTERM gave the status {autoscaler.process.returncode}")
+
+
+def _boot_one_to_grow_and_one_to_shrink(c: Cluster) -> None:
+    c.boot(Group("work", labels={"role": "web"}), Group("idle", size=1))
+    c.apply(deployment("web", 1, "3", nodeSelector={"role": "web"}))
+
+
+# The provider
+
+
+def provider_with_mutual_tls(c: Cluster) -> None:
+    ours, theirs = Authority("ours"), Authority("theirs")
+    c.boot(Group("pool", min=1, size=1))
+    c.cloud.hang_up()
+    c.cloud.serve(grpc.ssl_server_credentials([ours.issue("provider")], ours.pem, require_client_auth=True))
+    c.apply(deployment("web", 2, "3"))
+
+    def start(replica: str, issuer: Authority, trusted: Authority) -> Autoscaler:
+        config = {"address": f"127.0.0.1:{c.cloud.port}"}
+        for name, pem in zip(("key", "cert", "cacert"), (*issuer.issue(replica), trusted.pem), strict=True):
+            config[name] = str(c.folder / f"{name}.pem")
+            Path(config[name]).write_bytes(pem)
+        (c.folder / "cloud.yaml").write_text(yaml.safe_dump(config))
+        return c.start(replica=replica)
+
+    for replica, issuer, trusted in (("untrusted", theirs, ours), ("untrusting", ours, theirs)):
+        autoscaler = start(replica, issuer, trusted)
+        _expect_one_line(c, autoscaler, "certificates in --cloud-config")
+        _stop(autoscaler)
+        check(c.cloud.calls == 0, f"the {replica} client got through")
+    start("trusted", ours, ours)
+    c.expect(pool=2, running=2)
+
+
+def _speaks(c: Cluster, version: str) -> None:
+    """Templates, prices and options are what the versions number differently."""
+    c.boot(
+        Group("kept", size=1, cpu=1, unneeded_seconds=3600),
+        Group("idle", size=1, cpu=1),
+        Group("dear", memory_gib=512),
+        Group("cheap", cpu=8, memory_gib=16),
+    )
+    c.cloud.versions = {version}
+    c.apply(deployment("web", 1, "3"))
+    c.start("--expander=price")
+    c.expect(kept=1, idle=0, cheap=1, dear=0, running=1, hold=5)
+
+
+def provider_of_version_1_31_with_group_options(c: Cluster) -> None:
+    _speaks(c, "1.31")
+
+
+def provider_of_version_1_36_with_group_options(c: Cluster) -> None:
+    _speaks(c, "1.36")
+
+
+def provider_that_is_away_is_waited_for(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    c.cloud.hang_up()
+    c.apply(deployment("web", 2, "3"))
+    autoscaler = c.start()
+    c.expect(pool=1, pending=1, hold=4)
+    _expect_one_line(c, autoscaler, f"127.0.0.1:{c.cloud.port}")
+    autoscaler.get("/health-check")
+    c.cloud.serve()
+    c.expect(pool=2, running=2)
+
+    c.cloud.hang_up()
+    c.apply(deployment("web", 3, "3"))
+    c.expect(pool=2, pending=1, hold=3)
+    c.cloud.serve()
+    c.expect(pool=3, running=3, added=2)
+
+
+# The API server
+
+
+def api_server_that_is_away_is_waited_for(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1), controllers=False)
+    c.plane.kill_api()
+    autoscaler = c.start()
+    _expect_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
+    autoscaler.get("/health-check")
+    c.plane.resume_api()
+    _expect_running(c)
+    _expect_one_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
+
+    c.plane.kill_api()
+    _expect_line(c, autoscaler, "watch is stale")
+    c.plane.resume_api()
+    c.plane.start_controllers()
+    c.kubelet.start()
+    c.apply(deployment("web", 2, "3"))
+    c.expect(pool=2, running=2, added=1, within=90)
+
+
+def api_server_grants_only_the_rights_of_cluster_autoscaler(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=2))
+    c.apply(
+        *cluster_autoscaler_rights(),
+        priorities("10:\n  - pool\n"),
+        *(deployment(f"app{n}", 1, "100m", affinity=prefer(f"pool-{n}")) for n in (1, 2)),
+    )
+    c.expect(running=2)
+    autoscaler = c.start(f"--kubeconfig={c.plane.limited_kubeconfig}", "--expander=priority", elect=True)
+    c.expect(pool=1, running=2, evicted=1)
+    c.apply(deployment("web", 1, "3900m"))
+    c.expect(pool=2, running=3)
+    _expect_running(c)
+    _expect_events(c, "TriggeredScaleUp", "ScaledUpGroup", "ScaleDown")
+    _stop(autoscaler)
+    check(not autoscaler.lines("orbidden"), f"it needs more rights: {autoscaler.lines('orbidden')}")
+
+
+# The store
+
+
+def store_that_is_unwritable_means_growth_only(c: Cluster) -> None:
+    _boot_one_to_grow_and_one_to_shrink(c)
+    autoscaler = c.start("--store=volume/tidelog.db")
+    c.expect(work=1, idle=1, running=1, hold=9)
+    _expect_one_line(c, autoscaler, "--store")
+    _expect_metric(c, autoscaler, "tidelog_grow_only 1")
+    _expect_events(c, "GrowOnly")
+    check("--store" in _status(c).get("message", ""), f"the status is {_status(c)}")
+    autoscaler.get("/health-check")
+
+    (autoscaler.folder / "volume").mkdir()
+    c.expect(work=1, idle=0)
+    _expect_metric(c, autoscaler, "tidelog_grow_only 0")
+    check("work" in json.dumps(_purchases(autoscaler)), "the purchase made meanwhile is not in the log")
+
+
+def store_that_stalls_means_growth_only(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1), Group("idle", size=1, labels={"role": "idle"}, cpu=1))
+    c.apply(deployment("guest", 1, "900m", nodeSelector={"role": "idle"}))
+    c.expect(running=1)
+    autoscaler = c.start()
+    _expect_running(c)
+    with contextlib.closing(sqlite3.connect(_log(autoscaler), timeout=30)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        c.kubectl("delete", "deployment", "guest")
+        c.apply(deployment("web", 2, "3"))
+        c.expect(pool=2, idle=1, running=2, hold=9)
+        _expect_metric(c, autoscaler, "tidelog_grow_only 1")
+    c.expect(pool=2, idle=0, added=1)
+    check(len(_purchases(autoscaler)) == 1, "the purchase made meanwhile is not in the log once")
+
+
+def store_that_is_damaged_is_left_as_it_is(c: Cluster) -> None:
+    _boot_one_to_grow_and_one_to_shrink(c)
+    log, junk = c.folder / "autoscaler/tidelog.db", b"not a database\n" * 1000
+    log.parent.mkdir()
+    log.write_bytes(junk)
+    c.start()
+    c.expect(work=1, idle=1, running=1, hold=8)
+    check(log.read_bytes() == junk, "the file was changed")
+    log.unlink()
+    c.expect(work=1, idle=0)
+
+
+def store_that_is_removed_in_use_starts_again_with_a_gap(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    autoscaler = c.start()
+    _expect_running(c)
+    for file in sorted(autoscaler.folder.glob("tidelog.db*"), reverse=True):
+        file.unlink()
+    _expect_line(c, autoscaler, "The log has a gap")
+    c.apply(deployment("web", 2, "3"))
+    c.expect(pool=2, running=2)
+    c.kubectl("delete", "deployment", "web")
+    c.expect(pool=1)
+
+
+def store_of_another_cluster_is_refused(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    first = c.start()
+    _expect_running(c)
+    _stop(first)
+    c.verify(_log(first))
+    with contextlib.closing(sqlite3.connect(_log(first))) as log, log:
+        log.execute("UPDATE meta SET cluster = ?", [str(uuid.uuid4())])
+    c.logs_expected = False
+    before = _log(first).read_bytes()
+    c.apply(deployment("web", 2, "3"))
+    _expect_refusal(c.restart(), "another cluster")
+    check(_log(first).read_bytes() == before and c.cloud.added() == 0, "the log or the cloud was changed")
+
+
+def store_that_lacks_the_published_head_is_reported(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    first = c.start()
+    _expect_running(c)
+    _stop(first)
+    published = _annotations(c)[HEAD]
+    _log(first).unlink()
+    second = c.restart()
+    _expect_events(c, "LogHeadUnmatched")
+    c.until(lambda: _annotations(c)[HEAD] != published, 30, lambda: "the head was not replaced")
+    check(_annotations(c).get("tidelog/unmatched-head") == published, f"the old head is lost: {_annotations(c)}")
+    _expect_one_line(c, second, published)
+
+
+# The process
+
+
+def sigterm_ends_the_log_and_hands_over_the_lease(c: Cluster) -> None:
+    lease = ("--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=5m", "--leader-elect-retry-period=1s")
+    c.boot(Group("pool", min=1, size=1))
+    c.apply(deployment("web", 2, "3"))
+    first = c.start(*lease, elect=True)
+    c.expect(pool=2, running=2)
+    _stop(first)
+    check(first.lines("tidelog stopped"), "no stop was recorded")
+    check([file.name for file in first.folder.glob("tidelog.db*")] == ["tidelog.db"], "the log is not one file")
+    c.verify(_log(first), f"--head={_annotations(c)[HEAD]}")
+
+    second = c.restart()
+    c.apply(deployment("web", 3, "3"))
+    c.expect(pool=3, running=3, added=2)
+    _expect_metric(c, second, "tidelog_unmatched_heads_total 0")
+
+
+def bad_flags_get_one_line(c: Cluster) -> None:
+    c.boot(Group("pool"), controllers=False)
+    c.logs_expected = False
+    for number, (flag, named) in enumerate(
+        (
+            ("--scan-intervall=1s", "scan-intervall"),
+            ("--scan-interval=soon", "--scan-interval"),
+            ("--expander=cheapest", "cheapest"),
+            ("--cloud-config=missing.yaml", "missing.yaml"),
+        )
+    ):
+        autoscaler = c.start(flag, replica=f"replica-{number}")
+        _expect_refusal(autoscaler, named)
+        check(len(autoscaler.lines()) == 1, f"{flag} got more than one line: {autoscaler.lines()}")
+        check(not _log(autoscaler).exists(), f"{flag} left a log")
+
+
+def _purchases(autoscaler: Autoscaler) -> list[Json]:
+    """The decisions that bought nodes, each fetched with its outcome."""
+    decisions = (
+        autoscaler.api(f"/api/v1/decisions/{row['id']}") for row in autoscaler.api("/api/v1/decisions")["items"]
+    )
+    return [decision for decision in decisions if decision["purchases"]]
+
+
+def api_tells_of_a_decision_while_it_runs(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    c.apply(deployment("web", 2, "3"))
+    autoscaler = c.start("--logging-format=json", "--emit-per-nodegroup-metrics")
+    c.expect(pool=2, running=2)
+    told = json.dumps(_purchases(autoscaler))
+    check('"web-' in told and '"done"' in told, f"the decision lacks its pod or its outcome: {told}")
+    messages = [json.loads(line)["message"] for line in autoscaler.lines()]
+    check("Scale-up: setting group pool size to 2" in messages, f"the log lines are {messages}")
+    _expect_metric(c, autoscaler, 'cluster_autoscaler_node_group_target_count{node_group="pool"} 2')
+    _expect_metric(c, autoscaler, "cluster_autoscaler_scaled_up_nodes_total 1")
+
+
+def api_port_that_is_taken_stops_nothing(c: Cluster) -> None:
+    c.boot(Group("pool", min=1, size=1))
+    c.apply(deployment("web", 2, "3"))
+    c.own_api_port = False
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):  # It is taken already.
+            held.enter_context(socket.create_server(("127.0.0.1", 8086)))
+        autoscaler = c.start()
+        c.expect(pool=2, running=2)
+    _expect_one_line(c, autoscaler, "--api-address")

@@ -1,0 +1,52 @@
+"""The rights that Cluster Autoscaler's example manifests grant, for the rig's limited user."""
+
+from __future__ import annotations
+
+from control_plane import LIMITED_USER, Json
+
+READ = "get list watch"
+
+
+def _rule(group: str, resources: str, verbs: str, names: str = "") -> Json:
+    return {
+        "apiGroups": [group],
+        "resources": resources.split(),
+        "verbs": verbs.split(),
+        "resourceNames": names.split(),
+    }
+
+
+def _granted(kind: str, rules: list[Json], **scope: str) -> list[Json]:
+    meta = {"name": LIMITED_USER, **scope}
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": LIMITED_USER}
+    subjects = [{"kind": "User", "name": LIMITED_USER}]
+    return [
+        {"kind": kind, "metadata": meta, "rules": rules},
+        {"kind": f"{kind}Binding", "metadata": meta, "roleRef": role, "subjects": subjects},
+    ]
+
+
+def cluster_autoscaler_rights() -> list[Json]:
+    everywhere = [
+        _rule("", "nodes", f"{READ} update"),
+        _rule("", "pods namespaces services replicationcontrollers persistentvolumes persistentvolumeclaims", READ),
+        _rule("", "pods/eviction", "create"),
+        _rule("", "pods/status", "update"),
+        _rule("", "events endpoints", "create patch"),
+        _rule("apps", "daemonsets replicasets statefulsets", READ),
+        _rule("batch", "jobs", f"{READ} patch"),
+        _rule("policy", "poddisruptionbudgets", "list watch"),
+        _rule("storage.k8s.io", "storageclasses csinodes csidrivers csistoragecapacities volumeattachments", READ),
+        _rule("coordination.k8s.io", "leases", "create"),
+        _rule("coordination.k8s.io", "leases", "get update", "cluster-autoscaler"),
+    ]
+    at_home = [
+        _rule("", "configmaps", "create list watch"),
+        _rule(
+            "",
+            "configmaps",
+            "get update delete watch",
+            "cluster-autoscaler-status cluster-autoscaler-priority-expander",
+        ),
+    ]
+    return _granted("ClusterRole", everywhere) + _granted("Role", at_home, namespace="kube-system")
