@@ -1,5 +1,7 @@
 //! A Kubernetes node autoscaler that remembers. `docs/architecture.md` maps these modules.
 
+pub mod api;
+pub mod audit;
 pub mod cli;
 pub mod engine;
 pub mod event;

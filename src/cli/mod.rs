@@ -11,12 +11,15 @@ use clap::{Parser, error::ErrorKind};
 
 use crate::report::printable;
 
+mod history;
 mod verify;
 
 /// A Kubernetes node autoscaler that remembers
 #[derive(Parser)]
 #[command(name = "tidelog", bin_name = "tidelog", version)]
 enum Command {
+    /// Show what happened, and why
+    History(history::Args),
     /// Check that a log is whole
     Verify(verify::Args),
 }
@@ -26,6 +29,7 @@ pub fn main(mut args: Vec<OsString>) -> ExitCode {
         args.insert(1, "run".into());
     }
     let result = match Command::try_parse_from(args) {
+        Ok(Command::History(args)) => history::main(args),
         Ok(Command::Verify(args)) => verify::main(args),
         Err(error) => return usage(&error),
     };

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use Level::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     printable,
@@ -14,7 +14,7 @@ use crate::{
     model::*,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     Warning,

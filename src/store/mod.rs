@@ -18,7 +18,7 @@ pub use chain::{Head, HeadCheck, HeadSyntaxError};
 pub use error::{StoreError, Trouble};
 pub use reader::{Reader, View, Walk};
 pub use search::{Entry, Order, Search};
-pub use subject::{DECISION_KINDS, Subject, decision_kinds};
+pub use subject::{DECISION_KINDS, Subject, decision_kinds, plan_names_any};
 pub use writer::Writer;
 
 type Db = sqlx::Sqlite;

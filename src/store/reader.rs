@@ -1,6 +1,10 @@
 //! Reading a log, also one in use, without changing it.
 
-use std::{collections::VecDeque, path::Path, time::Instant};
+use std::{
+    collections::VecDeque,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use sqlx::Connection as _;
 
@@ -19,6 +23,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Reader {
     file: LogFile,
+    patience: Option<Duration>,
 }
 
 /// The log up to the head that it had when the read began.
@@ -47,12 +52,20 @@ impl Reader {
 
     /// For a log that need not exist yet.
     pub fn lazy(location: impl AsRef<Path>) -> Result<Self, StoreError> {
-        LogFile::at(location.as_ref()).map(|file| Self { file })
+        LogFile::at(location.as_ref()).map(|file| Self { file, patience: None })
+    }
+
+    /// A search that takes longer fails with `Trouble::TimedOut`.
+    pub fn giving_up_after(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     pub async fn read<T>(&self, read: impl AsyncFnOnce(&mut View) -> Result<T, Trouble>) -> Result<T, StoreError> {
         let attempt = async {
             let (mut view, stamp) = View::open(&self.file).await?;
+            if let Some(patience) = self.patience {
+                view.give_up_at(Instant::now() + patience).await?;
+            }
             let result = read(&mut view).await;
             view.close().await;
             match stamp {
@@ -102,8 +115,7 @@ impl View {
         self.meta.cluster
     }
 
-    /// From `deadline` on, searches fail with `Trouble::TimedOut`.
-    pub async fn give_up_at(&mut self, deadline: Instant) -> Result<(), Trouble> {
+    async fn give_up_at(&mut self, deadline: Instant) -> Result<(), Trouble> {
         self.deadline = Some(deadline);
         sqlite::interrupt_at(&mut self.connection, deadline).await
     }

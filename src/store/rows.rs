@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, QueryBuilder, Row as _, TypeInfo, ValueRef};
 
-use super::{Connection, Db, DbRow, Position, Subject, Trouble, batch, decision_kinds, subject};
+use super::{Connection, Db, DbRow, Position, Subject, Trouble, batch, subject};
 use crate::event::{self, Event, Record};
 
 struct Table {
@@ -97,12 +97,9 @@ impl Rows {
     fn add_mentions(&mut self, position: Position, event: &Event) {
         let mut mentions = BTreeSet::new();
         subject::visit(event, &mut |subject| match subject {
-            Subject::Kind(_) => {}
+            Subject::Kind(kind) if kind == event.kind() => {}
             _ => mentions.extend(subject.mention()),
         });
-        if let Event::Decided(decision) = event {
-            mentions.extend(decision_kinds(&decision.plan).filter_map(|kind| Subject::Kind(kind).mention()));
-        }
         let row = |(what, name)| (MENTIONS.name, vec![Value::Integer(position), text(what), text(name)]);
         self.0.extend(mentions.into_iter().map(row));
     }

@@ -6,11 +6,12 @@ use sqlx::QueryBuilder;
 
 use super::{Batch, Db, Position, Subject, Trouble, View, batch, index, rows, subject};
 use crate::{
-    event::Record,
-    model::{Time, Uid},
+    event::{Event, Record},
+    model::{Intent, Time, Uid},
 };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Order {
     #[default]
     Newest,
@@ -155,10 +156,18 @@ impl View {
         sqlx::query_as(query).bind(prefix).fetch_all(&mut self.connection).await?.into_iter().map(entry).collect()
     }
 
-    /// The record of an action's intent.
-    pub async fn intent(&mut self, action: Uid) -> Result<Option<Entry>, Trouble> {
+    pub async fn intent(&mut self, action: Uid) -> Result<Option<Intent>, Trouble> {
         let query = sqlx::query_as("SELECT position, record FROM actions WHERE id = $1").bind(action.to_string());
-        query.fetch_optional(&mut self.connection).await?.map(entry).transpose()
+        Ok(match query.fetch_optional(&mut self.connection).await?.map(entry).transpose()? {
+            Some(Entry { record: Record { event: Event::Intended(intent), .. }, .. }) => Some(*intent),
+            _ => None,
+        })
+    }
+
+    /// Oldest first.
+    pub async fn outcomes(&mut self, action: Uid) -> Result<Vec<Entry>, Trouble> {
+        let query = sqlx::query_as("SELECT position, record FROM outcomes WHERE action = $1 ORDER BY position");
+        query.bind(action.to_string()).fetch_all(&mut self.connection).await?.into_iter().map(entry).collect()
     }
 
     /// A decision's intents, their outcomes and the ends of its removals, oldest first.

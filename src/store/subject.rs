@@ -6,7 +6,7 @@ use crate::{event::Event, model::*};
 /// its pod's uid, which the `PodSeen` found by the pod's name gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject<'a> {
-    /// Of an event, or one of the `DECISION_KINDS` where decisions are searched.
+    /// Of an event, or one of the `DECISION_KINDS`.
     Kind(&'a str),
     Pod(Uid),
     /// Without its namespace, which is in its template.
@@ -74,6 +74,12 @@ pub fn names_any(event: &Event, subjects: &[Subject<'_>]) -> bool {
     found
 }
 
+pub fn plan_names_any(plan: &Plan, subjects: &[Subject<'_>]) -> bool {
+    let mut found = false;
+    Visitor(|subject| found = found || subjects.contains(&subject)).plan(plan);
+    found
+}
+
 /// Calls `found` with each subject of the event, some more than once.
 pub fn visit<'a>(event: &'a Event, found: &mut impl FnMut(Subject<'a>)) {
     found(Subject::Kind(event.kind()));
@@ -135,6 +141,7 @@ impl<'a, F: FnMut(Subject<'a>)> Visitor<F> {
     }
 
     fn plan(&mut self, plan: &'a Plan) {
+        decision_kinds(plan).for_each(|kind| self.0(Subject::Kind(kind)));
         plan.setbacks.iter().for_each(|setback| self.group(&setback.group, &setback.instances));
         plan.discards.iter().for_each(|discard| self.group(&discard.group, [&discard.instance]));
         plan.cancellations.iter().for_each(|resize| self.group(&resize.group, []));

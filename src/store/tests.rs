@@ -386,9 +386,7 @@ async fn a_search_finds_the_same_with_and_without_the_index() {
 #[tokio::test]
 async fn a_read_ends_at_its_deadline() {
     let log = Log::of(&story()).await;
-    let read = async |view: &mut View| {
-        view.give_up_at(std::time::Instant::now()).await?;
-        view.events(&Search::default(), |_| true).await
-    };
-    assert_eq!(log.reader().read(read).await.unwrap_err().trouble, Trouble::TimedOut);
+    let reader = log.reader().giving_up_after(std::time::Duration::ZERO);
+    let read = reader.read(async |view| view.events(&Search::default(), |_| true).await).await;
+    assert_eq!(read.unwrap_err().trouble, Trouble::TimedOut);
 }

@@ -1,0 +1,96 @@
+use super::*;
+use crate::{
+    event::Event,
+    model::*,
+    report::Level,
+    store::{
+        Order,
+        tests::{Log, at, scale_up, uid},
+    },
+};
+
+fn pod(n: u32, namespace: &str, name: &str) -> [Event; 2] {
+    let template = Box::new(PodTemplate { namespace: namespace.into(), ..PodTemplate::default() });
+    let id = Digest::of(&template);
+    let pod = Pod { uid: uid(n), name: name.into(), template: id, ..Pod::default() };
+    [Event::TemplateSeen { id, template }, Event::PodSeen(Box::new(pod))]
+}
+
+fn verdicts(n: u32, nodes: impl Iterator<Item = String>) -> Event {
+    let nodes = nodes.map(|node| NodeFinding { node: node.into(), verdict: NodeVerdict::Annotated }).collect();
+    let plan = Plan { nodes, ..Plan::default() };
+    Event::Decided(Box::new(Decision { id: uid(n), build: "0".into(), policy: Digest(1), scope: Scope::Full, plan }))
+}
+
+async fn log() -> Log {
+    Log::of(&[
+        at(1000, [Event::SegmentOpened, Event::CheckpointEnded]),
+        at(1000, [pod(1, "shop", "web-1"), pod(9, "test", "web-1")].concat()),
+        at(2000, scale_up(1, "a")),
+        at(3000, scale_up(2, "b")),
+        at(4000, [verdicts(3, ["n1", "n2"].map(String::from).into_iter()), Event::PodGone { uid: uid(1) }]),
+    ])
+    .await
+}
+
+async fn told(log: &Log, query: Query) -> Vec<String> {
+    let page = events(&log.reader(), &Query { order: Order::Oldest, ..query }, Time(5000)).await.unwrap();
+    page.items.into_iter().flat_map(|item| item.lines).map(|line| line.text).collect()
+}
+
+#[tokio::test]
+async fn a_pod_is_followed_by_name_to_its_end() {
+    let log = log().await;
+    let query = Query { pod: Some("shop/web-1".into()), ..Query::default() };
+    assert_eq!(
+        told(&log, query.clone()).await,
+        [
+            format!("Pod web-1 ({}) is pending", uid(1)),
+            "Group a grows from 1 to 2 (max: 5) for 1 pod: shop/web-1".into(),
+            "Pending shop/web-1: it has room on a node of group a that is on its way".into(),
+            format!("Pod {} is gone", uid(1)),
+        ]
+    );
+    let found = decisions(&log.reader(), &query, Time(0)).await.unwrap();
+    assert_eq!(found.items.iter().map(|decision| decision.id).collect::<Vec<_>>(), [uid(1)]);
+    assert_eq!(told(&log, Query { pod: Some("web-1".into()), ..Query::default() }).await.len(), 5);
+    assert!(told(&log, Query { pod: Some("nobody".into()), ..Query::default() }).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_subject_gets_only_its_part_of_a_decision_and_its_outcomes() {
+    let log = log().await;
+    let lines = told(&log, Query { node: Some("n2".into()), ..Query::default() }).await;
+    assert_eq!(lines, ["Node n2: it has the scale-down-disabled annotation"]);
+    let lines = told(&log, Query { group: Some("b".into()), kind: Some("intended".into()), ..Query::default() }).await;
+    assert_eq!(lines, ["Scale-up: setting group b size to 2", "The call to grow group b from 1 to 2: done"]);
+}
+
+#[tokio::test]
+async fn time_kind_and_level_filter_together() {
+    let log = log().await;
+    let query = Query { since: Some("2s".into()), level: Some(Level::Info), ..Query::default() };
+    let grows = "Group b grows from 1 to 2 (max: 5) for 1 pod: shop/web-2";
+    assert_eq!(told(&log, query.clone()).await, [grows, "Scale-up: setting group b size to 2"]);
+    assert_eq!(told(&log, Query { kind: Some("scale_up,gap".into()), ..query }).await, [grows]);
+    let query = Query { kind: Some("scale_up".into()), until: Some("2s".into()), ..Query::default() };
+    let found = decisions(&log.reader(), &query, Time(5000)).await.unwrap();
+    assert_eq!(found.items.iter().map(|decision| decision.id).collect::<Vec<_>>(), [uid(1)]);
+}
+
+#[tokio::test]
+async fn large_records_end_a_page_early() {
+    let large = |n| verdicts(n, (0..600).map(|node| format!("{node:1000}")));
+    let log = Log::of(&[at(1000, (0..3).map(large))]).await;
+    let page = events(&log.reader(), &Query::default(), Time(0)).await.unwrap();
+    assert_eq!((page.items.len(), page.next), (2, Some(2)));
+}
+
+#[test]
+fn every_kind_of_event_can_be_asked_for() {
+    let is_variant = |number: &u8| {
+        let bytes = minicbor::to_vec((number, [0_u8; 0])).unwrap();
+        !minicbor::decode::<Event>(&bytes).is_err_and(|error| error.is_unknown_variant())
+    };
+    assert_eq!((0..=u8::MAX).filter(is_variant).count(), events::EVENT_KINDS.len() + 1);
+}
