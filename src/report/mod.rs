@@ -4,6 +4,8 @@ mod narrate;
 mod notice;
 mod scrub;
 mod sentence;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use narrate::{Level, Line, narrate};

@@ -151,8 +151,10 @@ impl Batch {
         order: Order,
     ) -> Result<Vec<Self>, Trouble> {
         let direction = order.sql();
+        // Never `*`: sqlx panics on a column name that damage has made invalid UTF-8.
         let query = format!(
-            "SELECT * FROM batches WHERE position BETWEEN $1 AND $2 ORDER BY position {direction} LIMIT {PAGE}"
+            "SELECT position, count, first_time, last_time, digest, rows_digest, hash, payload FROM batches \
+             WHERE position BETWEEN $1 AND $2 ORDER BY position {direction} LIMIT {PAGE}"
         );
         let rows = sqlx::query(AssertSqlSafe(query)).bind(starts.start()).bind(starts.end()).fetch_all(connection);
         rows.await?.iter().map(Self::from_row).collect()
