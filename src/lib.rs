@@ -3,9 +3,11 @@
 pub mod api;
 pub mod audit;
 pub mod cli;
+pub mod config;
 pub mod engine;
 pub mod event;
 pub mod fit;
+pub mod manifest;
 pub mod model;
 pub mod report;
 pub mod store;
