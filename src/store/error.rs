@@ -17,7 +17,9 @@ pub struct StoreError {
 pub enum Trouble {
     #[error("does not exist or is empty: give the path of a log with --store")]
     Missing,
-    #[error("cannot be written ({0}): give --store a path in a folder that exists and that this user can write to")]
+    #[error(
+        "cannot be written ({0}): see that its folder exists and that this user can write to both, or change --store"
+    )]
     Unwritable(String),
     #[error("cannot be read ({0}): check the permissions of the file and of its -wal and -shm files")]
     Unreadable(String),

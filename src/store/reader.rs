@@ -89,6 +89,7 @@ impl View {
         let (mut connection, stamp) = file.open_to_read().await?;
         let identify = async {
             sqlite::require_ours(&mut connection).await?;
+            sqlite::require_whole_pages(&mut connection, stamp.as_ref()).await?;
             let meta = Meta::read(&mut connection).await?;
             let head = Head::at(&mut connection, meta.cluster, Position::MAX).await?;
             Ok((meta, head))

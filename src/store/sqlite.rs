@@ -75,11 +75,6 @@ impl LogFile {
             return Err(Trouble::NotALog);
         }
         let options = SqliteConnectOptions::new().filename(&path).read_only(true).busy_timeout(BUSY_TIMEOUT);
-        // SQLite reads the missing end of a page as zeros.
-        if matches!(stamp.0, [Some((length, _)), None] if length % u64::from(PAGE_SIZE) != 0) {
-            require_ours(&mut options.immutable(true).connect().await?).await?;
-            return Err(Trouble::Damaged("it is cut short".into()));
-        }
         let shared = beside(&path, "-wal").exists() && beside(&path, "-shm").exists();
         let (options, stamp) = match stamp.0 {
             [None, _] => return Err(Trouble::Missing),
@@ -94,6 +89,10 @@ impl LogFile {
     pub async fn open_to_write(&self, blank: bool) -> Result<Connection, Trouble> {
         if !self.0.exists() {
             fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?;
+        }
+        // SQLite would leave read-only side files, which block writing even after the file's mode is mended.
+        if fs::metadata(&self.0)?.permissions().readonly() {
+            return Err(Trouble::Unwritable("it is read-only".into()));
         }
         let mut options = SqliteConnectOptions::new()
             .filename(self.resolved()?)
@@ -129,6 +128,17 @@ pub async fn require_ours(connection: &mut Connection) -> Result<(), Trouble> {
         (APPLICATION_ID, _) => Ok(()),
         (0, 0) => Err(Trouble::Missing),
         _ => Err(Trouble::NotALog),
+    }
+}
+
+/// SQLite reads the missing end of a page as zeros.
+pub async fn require_whole_pages(connection: &mut Connection, stamp: Option<&Stamp>) -> Result<(), Trouble> {
+    let page: u32 = sqlx::query_scalar("PRAGMA page_size").fetch_one(connection).await?;
+    match stamp {
+        Some(Stamp([Some((length, _)), None])) if !length.is_multiple_of(page.into()) => {
+            Err(Trouble::Damaged("it is cut short".into()))
+        }
+        _ => Ok(()),
     }
 }
 

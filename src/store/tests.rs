@@ -250,6 +250,16 @@ async fn an_unusable_location_says_what_to_do() {
 }
 
 #[tokio::test]
+async fn a_read_only_log_can_be_read_and_is_written_once_that_is_mended() {
+    let log = Log::of(&story()).await;
+    fs::set_permissions(&log.path, fs::Permissions::from_mode(0o400)).unwrap();
+    assert!(matches!(log.refusal().await, Trouble::Unwritable(_)));
+    assert_eq!(log.walk().await.unwrap(), story().concat());
+    fs::set_permissions(&log.path, fs::Permissions::from_mode(0o600)).unwrap();
+    log.writer().await.unwrap().append(&at(5000, [Event::Stopped])).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_full_disk_loses_nothing_once_there_is_room() {
     let log = Log::of(&story()).await;
     let mut writer = log.writer().await.unwrap();
@@ -389,4 +399,48 @@ async fn a_read_ends_at_its_deadline() {
     let reader = log.reader().giving_up_after(std::time::Duration::ZERO);
     let read = reader.read(async |view| view.events(&Search::default(), |_| true).await).await;
     assert_eq!(read.unwrap_err().trouble, Trouble::TimedOut);
+}
+
+/// The bytes on disk for a pod that is created, bound, started, ready, deleted and gone, each in another commit.
+async fn bytes_for_a_pod(pods: u32, pods_per_commit: u32) -> u64 {
+    let step = |n: u32, step: u32| {
+        let (uid, time) = (uid(n), Time(1_800_000_000_000 + i64::from(n) * 100));
+        let status = Box::new(PodStatus {
+            node: Some(format!("ip-10-0-{}-{}.ec2.internal", uid.as_bytes()[0] % 4, uid.as_bytes()[1]).into()),
+            phase: if step > 1 { Phase::Running } else { Phase::Pending },
+            ready: step == 3,
+            deleted: (step == 4).then_some(time),
+            ..PodStatus::default()
+        });
+        let name = format!("web-7d9f8b6c5d-{:.5}", uid.to_string()).into();
+        match step {
+            0 => Event::PodSeen(Box::new(Pod {
+                uid,
+                name,
+                template: Digest::of(&(n % 50)),
+                created: time,
+                ..Pod::default()
+            })),
+            5 => Event::PodGone { uid },
+            _ => Event::PodChanged { uid, status },
+        }
+    };
+    let commit = |number: u32| {
+        // A pod starts and ends within a few commits, and lives for long in between.
+        let lags = (0..).zip([0, 1, 2, 3, 1000, 1001]);
+        let due = lags.flat_map(|(at, lag)| {
+            (0..pods_per_commit)
+                .map(move |n| (number.wrapping_sub(lag).wrapping_mul(pods_per_commit).wrapping_add(n), at))
+        });
+        at(number.into(), due.map(|(n, at)| step(n, at)))
+    };
+    let size = |log: Log| fs::metadata(&log.path).unwrap().len();
+    let commits: Vec<_> = (0..pods / pods_per_commit).map(commit).collect();
+    (size(Log::of(&commits).await) - size(Log::of(&[]).await)) / u64::from(pods)
+}
+
+#[tokio::test]
+async fn a_pods_life_takes_at_most_200_bytes_in_a_busy_cluster() {
+    let bytes = bytes_for_a_pod(5000, 100).await;
+    assert!(bytes <= 200, "{bytes}");
 }
