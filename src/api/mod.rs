@@ -9,4 +9,4 @@ mod tests;
 
 pub use server::{ServeError, Server, serve};
 
-pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8086";
+pub use crate::config::DEFAULT_API_ADDRESS as DEFAULT_ADDRESS;

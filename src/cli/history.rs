@@ -7,9 +7,10 @@ use std::{
 
 use crate::{
     audit::{self, EventAccount, Query},
+    config,
     event::Event,
     report::Level,
-    store::{self, Order, Reader},
+    store::{Order, Reader},
 };
 
 const DEFAULT_LIMIT: usize = 50;
@@ -17,7 +18,7 @@ const DEFAULT_LIMIT: usize = 50;
 #[derive(clap::Args)]
 pub struct Args {
     /// The log; it may be in use
-    #[arg(long, value_name = "PATH", default_value = store::DEFAULT_PATH)]
+    #[arg(long, value_name = "PATH", default_value = config::DEFAULT_STORE)]
     store: PathBuf,
     /// From this time on: 2026-03-01T03:12:00Z, 2026-03-01 (UTC), or 2h for that long ago
     #[arg(long, value_name = "TIME")]

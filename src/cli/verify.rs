@@ -10,7 +10,7 @@ use crate::store::{self, Reader};
 #[derive(clap::Args)]
 pub struct Args {
     /// The log; it may be in use
-    #[arg(long, value_name = "PATH", default_value = store::DEFAULT_PATH)]
+    #[arg(long, value_name = "PATH", default_value = crate::config::DEFAULT_STORE)]
     store: PathBuf,
 }
 

@@ -25,7 +25,5 @@ type Db = sqlx::Sqlite;
 type Connection = sqlx::SqliteConnection;
 type DbRow = sqlx::sqlite::SqliteRow;
 
-pub const DEFAULT_PATH: &str = "tidelog.db";
-
 /// A record's place in the log, counted from 1.
 pub type Position = i64;
