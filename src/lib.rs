@@ -10,7 +10,9 @@ pub mod event;
 pub mod fit;
 pub mod manifest;
 pub mod model;
+pub mod plan;
 pub mod report;
+pub mod state;
 pub mod store;
 
 /// Names this build in the log.

@@ -18,6 +18,8 @@ pub struct Shape {
     /// Empty unless the pod's own rules read them.
     own_labels: Labels,
     volumes: Result<VolumeNeeds, Str>,
+    /// A `ReadWriteOncePod` claim of its that another pod holds, which sets it apart from its replicas.
+    contended: Option<Str>,
 }
 
 /// A template's constraints, as ids of filters and counters.
@@ -45,11 +47,13 @@ impl Index {
         let terms = template.affinity.iter().chain(&template.anti_affinity).map(|term| &term.selector);
         let mut selectors = terms.chain(template.spread.iter().map(|spread| &spread.selector)).flatten();
         let reads_own = selectors.any(|selector| selector.keys().any(is_per_pod));
+        let volumes = storage.needs(&tenant.pod, template);
         Shape {
+            contended: volumes.as_ref().ok().and_then(|needs| self.claim_in_use(needs, &tenant.pod, template)),
             profile: tenant.profile,
             pinned_to: tenant.pod.pinned_to.clone(),
             own_labels: if reads_own { tenant.pod.own_labels.clone() } else { Labels::default() },
-            volumes: storage.needs(&tenant.pod, template),
+            volumes,
         }
     }
 
@@ -101,6 +105,11 @@ impl Index {
         self.check_volumes(storage, volumes, pod, template, slot, host)
     }
 
+    fn claim_in_use(&self, needs: &VolumeNeeds, pod: &Pod, template: &PodTemplate) -> Option<Str> {
+        let mut exclusive = needs.exclusive.iter().filter_map(|at| pod.claims.get(*at)).cloned();
+        exclusive.find(|claim| self.claim_users.contains_key(&Key::new(template.namespace.clone(), claim.clone())))
+    }
+
     fn check_volumes(
         &self,
         storage: &Storage,
@@ -110,10 +119,8 @@ impl Index {
         slot: &Slot,
         host: &Host,
     ) -> Result<(), Misfit> {
-        let in_use =
-            |claim: &&Str| self.claim_users.contains_key(&Key::new(template.namespace.clone(), (*claim).clone()));
-        if let Some(claim) = needs.exclusive.iter().filter_map(|at| pod.claims.get(*at)).find(in_use) {
-            return Err(Misfit::ClaimInUse { claim: claim.clone() });
+        if let Some(claim) = self.claim_in_use(needs, pod, template) {
+            return Err(Misfit::ClaimInUse { claim });
         }
         if needs.drivers.is_empty() {
             return Ok(());

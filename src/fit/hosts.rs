@@ -56,6 +56,8 @@ pub(super) struct Filter {
     pub required_labels: Vec<Str>,
 }
 
+type Answer = Result<(), Misfit>;
+
 #[derive(Default)]
 pub(super) struct Hosts {
     texts: Interner<Str>,
@@ -64,7 +66,7 @@ pub(super) struct Hosts {
     domains: Vec<Vec<(usize, Domain)>>,
     filters: Interner<Filter>,
     /// For each filter, its answer for each class so far; `None` if it tells the nodes of a class apart.
-    answers: Vec<Option<Vec<Option<Result<(), Misfit>>>>>,
+    answers: Vec<Option<Vec<Option<Answer>>>>,
 }
 
 impl Hosts {

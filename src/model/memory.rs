@@ -11,7 +11,7 @@ use super::*;
 #[serde(rename_all = "snake_case")]
 pub enum Recollection {
     #[n(0)]
-    Group(#[n(0)] Str, #[n(1)] GroupMemory),
+    Group(#[n(0)] Str, #[n(1)] Box<GroupMemory>),
     #[n(1)]
     Node(#[n(0)] Str, #[n(1)] NodeMemory),
     #[n(2)]
@@ -39,7 +39,7 @@ pub struct GroupMemory {
     /// Instances that have no ready node yet.
     #[n(3)]
     pub booting: BTreeMap<Str, Boot>,
-    /// Instances that the cloud agreed to delete and still lists.
+    /// Instances that the cloud agreed to delete, or that left the group while their node is still there.
     #[n(4)]
     pub departed: BTreeMap<Str, Time>,
     /// Instances without a node that a decision gave up for deletion.
@@ -94,6 +94,9 @@ pub struct Boot {
     /// It had a node, and someone deleted that. Such an instance is not on its way.
     #[n(2)]
     pub orphaned: bool,
+    /// When its discard was last dropped.
+    #[n(3)]
+    pub spared: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
@@ -117,6 +120,9 @@ pub struct NodeMemory {
     pub unneeded_since: Option<Time>,
     #[n(3)]
     pub failed_removal: Option<Time>,
+    /// Its removal was given up with no delete under way, so it may be opened at once.
+    #[n(4)]
+    pub released: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]

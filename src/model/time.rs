@@ -20,6 +20,8 @@ pub struct Time(#[n(0)] pub i64);
 pub struct Span(#[n(0)] pub i64);
 
 impl Time {
+    pub const NEVER: Self = Self(i64::MAX);
+
     pub fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.0).unwrap_or(DateTime::<Utc>::MAX_UTC)
     }

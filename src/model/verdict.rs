@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::*;
 
 /// Why the scheduler would not put a pod on a node.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Misfit {
     #[n(0)]
@@ -85,7 +85,7 @@ pub enum Misfit {
 }
 
 /// What tidelog concluded about a pod that the scheduler refused.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum PodVerdict {
     /// It has room on a node that is on its way. Pods with the same group and seat share that node.
@@ -149,7 +149,7 @@ pub enum PodVerdict {
     NoReadyNode,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
 pub struct GroupRefusal {
     #[n(0)]
     pub group: Str,
@@ -158,7 +158,7 @@ pub struct GroupRefusal {
 }
 
 /// Why a group is not grown for a pod.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Refusal {
     /// The pod would not fit on a new node, once its DaemonSets are there.
@@ -197,7 +197,7 @@ pub enum Refusal {
 }
 
 /// A cluster-wide limit.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     #[n(0)]

@@ -1,0 +1,150 @@
+//! Whether a node may be considered for removal at all, whatever room there is elsewhere.
+
+use std::cmp::Reverse;
+
+use super::{
+    Pass,
+    drain_rules::{DrainRules, Fate, NamedBudget},
+    waiting::bulk,
+};
+use crate::{
+    fit::Tenant,
+    model::*,
+    state::{Gate, GroupStanding, NodeStanding, Readiness},
+};
+
+pub(super) struct Candidate<'a> {
+    /// Positions in the census.
+    pub node: usize,
+    pub group: usize,
+    pub utilisation: Ratio,
+    /// Since when earlier passes have found it unneeded.
+    pub unneeded_since: Option<Time>,
+    pub load: Load<'a>,
+}
+
+/// What a drain must deal with.
+#[derive(Default)]
+pub(super) struct Load<'a> {
+    /// The pods that need room elsewhere, the largest first. Some may only be booked on the node by this pass.
+    pub movers: Vec<Tenant>,
+    /// One for each eviction that draws on a budget.
+    pub budgets: Vec<(NamedBudget<'a>, PodRef)>,
+    /// The first by name of the pods that forbid a drain, and of those that must be left to finish.
+    pub blocked: Option<(PodRef, Blocker)>,
+    pub finishing: Option<PodRef>,
+}
+
+pub(super) fn assess<'a>(
+    pass: &mut Pass<'a>,
+    rules: &mut DrainRules<'a>,
+    at: usize,
+) -> Result<Candidate<'a>, NodeVerdict> {
+    let (census, policy) = (pass.census.clone(), &pass.world.policy.scale_down);
+    let standing = &census.nodes[at];
+    let group_at = group_to_shrink(pass, standing)?;
+    let group = &census.groups[group_at];
+    let (utilisation, threshold) = utilisation(pass, standing, group);
+    if utilisation > threshold {
+        return Err(NodeVerdict::Utilised { utilisation, threshold });
+    }
+    let memory = pass.memory.nodes.get(&standing.node.name);
+    let unneeded_since = memory.and_then(|memory| memory.unneeded_since);
+    let retry_at = memory.and_then(|memory| memory.failed_removal).map(|time| time + policy.retry_delay);
+    if let Some(until) = retry_at.filter(|until| pass.clock.is_before(*until)) {
+        return Err(NodeVerdict::RetryLater { until });
+    }
+    // A timer that is running goes on through a failed read. The removal itself waits.
+    if !group.readable && unneeded_since.is_none() {
+        return Err(NodeVerdict::GroupUnreadable);
+    }
+    if group.live() <= group.bounds.min {
+        return Err(NodeVerdict::AtMin { min: group.bounds.min });
+    }
+    let load = load(pass, rules, standing);
+    // A budget that some other disruption has used up for the moment does not reset the timer.
+    let recovering =
+        |budget: &Budget| unneeded_since.is_some() && (budget.disrupted > 0 || budget.healthy < budget.expected);
+    let spent = load.budgets.iter().filter(|((_, budget), _)| budget.allowed == 0 && !recovering(budget));
+    let spent = spent
+        .min_by_key(|(_, pod)| pod)
+        .map(|((key, _), pod)| (pod.clone(), Blocker::Budget { budget: (*key).clone() }));
+    if let Some((pod, by)) = load.blocked.clone().or(spent) {
+        return Err(NodeVerdict::Blocked { pod, by });
+    }
+    if let Some(tenant) =
+        load.movers.iter().find(|it| it.pod.status.node.is_none() && it.pod.status.nominated.is_some())
+    {
+        return Err(NodeVerdict::Awaited { pod: pass.world.pod_ref(&tenant.pod) });
+    }
+    Ok(Candidate { node: at, group: group_at, utilisation, unneeded_since, load })
+}
+
+fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVerdict> {
+    let (node, policy) = (&standing.node, &pass.world.policy.scale_down);
+    if standing.readiness == Readiness::Deleted || matches!(standing.gate, Gate::Draining | Gate::Shut) {
+        return Err(NodeVerdict::Leaving);
+    }
+    // Deleting an instance that several nodes claim would take the others with it, undrained.
+    let group = standing.group.filter(|_| pass.world.nodes_of(&node.provider_id).nth(1).is_none());
+    let group = group.ok_or(NodeVerdict::Unmanaged)?;
+    match standing.readiness {
+        _ if !policy.enabled => Err(NodeVerdict::ScaleDownOff),
+        _ if node.scale_down_disabled => Err(NodeVerdict::Annotated),
+        Readiness::Suspended => Err(NodeVerdict::Suspended),
+        Readiness::NotStarted => Err(NodeVerdict::Starting),
+        _ if !pass.census.healthy => Err(NodeVerdict::ClusterUnhealthy),
+        Readiness::Unready if !policy.unready_enabled => Err(NodeVerdict::UnreadyKept),
+        _ => Ok(group),
+    }
+}
+
+/// With the threshold that applies. A GPU node is judged by its GPUs alone.
+fn utilisation(pass: &mut Pass, standing: &NodeStanding, group: &GroupStanding) -> (Ratio, Ratio) {
+    let (world, index, machine) = (pass.world, &pass.layout.index, &standing.node.machine);
+    let (mut used, mut offered) = (Resources::default(), machine.allocatable.clone());
+    for tenant in index.tenants(standing.id).iter().filter(|tenant| tenant.pod.status.node.is_some()) {
+        let template = index.template(tenant);
+        let ignored = match template.role {
+            Role::Ordinary => false,
+            Role::Daemon => group.options.ignore_daemon_utilisation,
+            Role::Mirror => world.policy.scale_down.ignore_mirror_utilisation,
+        };
+        if ignored {
+            offered.add(&template.requests, -1);
+        } else if DrainRules::stuck_at(world, &tenant.pod).is_none_or(|time| pass.clock.is_before(time)) {
+            used.add(&template.requests, 1);
+        }
+    }
+    if machine.allocatable.gpus() > 0 || world.gpu_type(machine).is_some() {
+        let gpus = if machine.allocatable.gpus() > 0 { used.gpus() } else { 0 };
+        return (Ratio::of(gpus, offered.gpus()), group.options.gpu_utilisation_threshold);
+    }
+    (Ratio::of(used.cpu, offered.cpu).max(Ratio::of(used.memory, offered.memory)), group.options.utilisation_threshold)
+}
+
+pub(super) fn load<'a>(pass: &mut Pass<'a>, rules: &mut DrainRules<'a>, standing: &NodeStanding) -> Load<'a> {
+    let (world, layout) = (pass.world, &*pass.layout);
+    let tenants = layout.index.tenants(standing.id).iter().map(|tenant| (&*tenant.pod, Some(tenant)));
+    let expendable = layout.expendable_on(&standing.node.name).map(|uid| (&*world.pods[&uid], None));
+    let mut pods: Vec<_> = tenants.chain(expendable).collect();
+    pods.sort_by_key(|(pod, _)| (&pod.name, pod.uid));
+    let mut load = Load::default();
+    for (pod, tenant) in pods {
+        let fate = match pod.status.node {
+            Some(_) => rules.fate(&mut pass.clock, pod, world.template(pod)),
+            None => Fate::Leaves { needs_room: true, budget: None },
+        };
+        match fate {
+            Fate::Ignored | Fate::Daemon => {}
+            Fate::Blocks(Blocker::OnCompletion) => _ = load.finishing.get_or_insert_with(|| world.pod_ref(pod)),
+            Fate::Blocks(blocker) => _ = load.blocked.get_or_insert_with(|| (world.pod_ref(pod), blocker)),
+            Fate::Leaves { needs_room, budget } => {
+                load.movers.extend(tenant.filter(|_| needs_room).cloned());
+                load.budgets.extend(budget.map(|budget| (budget, world.pod_ref(pod))));
+            }
+        }
+    }
+    load.movers.sort_by_key(|tenant| Reverse(bulk(layout.index.template(tenant))));
+    load
+}

@@ -1,0 +1,85 @@
+//! Expanders: each scores a group's bid, and the lowest score wins.
+
+use super::{Pass, packing::Packing};
+use crate::{model::*, state::NewNode};
+
+const ONE: i128 = Ratio::ONE.0 as i128;
+const GIB: i128 = 1 << 30;
+/// In a tie, idle GPUs count this many times as much as idle cores or memory, as they are most of a node's price.
+const GPU_WEIGHT: i64 = 10;
+
+pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packing) -> Bid {
+    let (world, id) = (pass.world, pass.census.groups[group].id.clone());
+    let (nodes, pods) = (packing.nodes.len() as u32, packing.pods.len() as u32);
+    let (capacity, requests) = (&node.machine.capacity, &packing.requests);
+    let idle = |each: i64, used: i64| {
+        let all = each.saturating_mul(nodes.into());
+        Ratio::of(all.saturating_sub(used), all).0
+    };
+    let waste = idle(capacity.cpu, requests.cpu) + idle(capacity.memory, requests.memory);
+    let mut score = |expander: Expander| match expander {
+        Expander::Random => Some(lot(pass, &id)),
+        Expander::MostPods => Some(-i64::from(pods)),
+        Expander::LeastNodes => Some(nodes.into()),
+        Expander::LeastWaste => Some(waste),
+        Expander::Price => price(pass, &id, node, nodes, requests),
+        // As in Cluster Autoscaler, a priority below -1 is as good as none.
+        Expander::Priority => pass.layout.priority(world, &id).filter(|it| *it >= -1).map(|priority| -priority),
+    };
+    let mut scores: Vec<_> = world.policy.scale_up.expanders.iter().map(|it| (*it, score(*it))).collect();
+    scores.push((Expander::LeastWaste, Some(waste + GPU_WEIGHT * idle(capacity.gpus(), requests.gpus()))));
+    Bid { group: id, nodes, pods, scores }
+}
+
+/// Between equal scores, the bid that helps more pods wins, and then the smaller group.
+pub(super) fn rank(bid: &Bid, group_size: u32) -> impl Ord + use<> {
+    let scores: Vec<_> = bid.scores.iter().map(|(_, score)| (score.is_none(), *score)).collect();
+    (scores, std::cmp::Reverse(bid.pods), group_size)
+}
+
+fn lot(pass: &Pass, group: &str) -> i64 {
+    let (time, round) = (pass.clock.now.0.to_le_bytes(), (pass.plan.rounds.len() as u64).to_le_bytes());
+    let drawn = Uid::derive(&[pass.world.run.id.as_bytes(), &time, &round, group.as_bytes()]);
+    drawn.0.as_fields().0.into()
+}
+
+/// What the nodes cost over what their pods ask for, raised for nodes that are the wrong size for the cluster.
+fn price(pass: &Pass, group: &Str, node: &NewNode, nodes: u32, requests: &Resources) -> Option<i64> {
+    let prices = pass.world.catalog.pod_prices?;
+    let worth = |requests: &Resources| {
+        i128::from(requests.cpu) * i128::from(prices.core.0) / 1000
+            + i128::from(requests.memory) * i128::from(prices.gib.0) / GIB
+            + i128::from(requests.gpus()) * i128::from(prices.gpu.0)
+    };
+    let cost = i128::from(pass.world.groups[group].details.as_ref()?.price?.0) * i128::from(nodes);
+    // The price of a small pod on both sides keeps a tiny request from deciding.
+    let damping = worth(&Resources::new(500, 500 << 20, 1));
+    let has_gpus = node.machine.capacity.gpus() > 0 || pass.world.gpu_type(&node.machine).is_some();
+    let penalty =
+        if has_gpus { 1000 * ONE } else { size_penalty(pass.census.nodes.len(), node.machine.capacity.cpu, nodes) };
+    i64::try_from(penalty.checked_mul(cost + damping)? / (worth(requests) + damping).max(1)).ok()
+}
+
+/// `1 + (r - 1)(1 - tanh((count - 1) / 15))` in millionths, where `r` is how many times too big or too small a node is.
+fn size_penalty(cluster_nodes: usize, millicores: i64, count: u32) -> i128 {
+    let preferred: i128 = 1000 << [2, 6, 20, 60, 200].iter().filter(|bound| cluster_nodes > **bound).count();
+    let actual = i128::from(millicores.max(1));
+    let ratio = ONE * preferred.max(actual) / preferred.min(actual);
+    // 1 - tanh(x) is 2 / (e^2x + 1). Integers give the same answer on every machine, which `f64::tanh` does not.
+    const E_TO_TWO_FIFTEENTHS: i128 = 1_142_631;
+    let growth = (1..count.min(150)).fold(ONE, |power, _| power * E_TO_TWO_FIFTEENTHS / ONE);
+    ONE + (ratio - ONE) * 2 * ONE / (growth + ONE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_penalty_follows_its_formula() {
+        for (cluster, cores, count, ratio) in [(1, 4, 1, 4.0), (30, 2, 16, 4.0), (201, 96, 40, 3.0), (7, 4, 9, 1.0)] {
+            let expected = 1.0 + (ratio - 1.0) * (1.0 - (f64::from(count - 1) / 15.0).tanh());
+            assert!((size_penalty(cluster, cores * 1000, count) as f64 / 1e6 - expected).abs() < 1e-4);
+        }
+    }
+}

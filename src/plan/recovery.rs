@@ -1,0 +1,105 @@
+//! Launches that failed or never finished: back off from the group, and give back what is of no use.
+
+use super::Pass;
+use crate::{
+    model::*,
+    state::{GroupStanding, SETTLING_TIME},
+};
+
+pub(super) fn recover(pass: &mut Pass) {
+    for group in &pass.census.clone().groups {
+        let setback = find_setback(pass, group).map(|(cause, instances)| {
+            let until = pass.clock.now + backoff(pass, &pass.memory.groups[&group.id]);
+            Setback { group: group.id.clone(), cause, instances, until }
+        });
+        if may_give_back(pass, group) {
+            discard(pass, group, setback.as_ref().map_or(&[], |setback| &setback.instances));
+            cancel(pass, group);
+        }
+        pass.plan.setbacks.extend(setback);
+    }
+}
+
+fn find_setback(pass: &mut Pass, group: &GroupStanding) -> Option<(SetbackCause, Vec<Str>)> {
+    let (world, memory) = (pass.world, &pass.memory.groups[&group.id]);
+    if let Some(fault) = &memory.refusal {
+        return Some((SetbackCause::Refused { fault: fault.clone() }, Vec::new()));
+    }
+    let awaited = || {
+        memory
+            .booting
+            .iter()
+            .filter(|(id, boot)| !boot.given_up && !boot.orphaned && !memory.departed.contains_key(*id))
+    };
+    let failed: Vec<_> = awaited().filter_map(|(id, _)| Some((id, fault_of(pass, group, id)?))).collect();
+    if let Some((_, fault)) = failed.first() {
+        let instances = failed.iter().map(|(id, _)| (*id).clone()).collect();
+        return Some((SetbackCause::InstancesFailed { fault: (*fault).clone() }, instances));
+    }
+    let (mut late, mut after) = (Vec::new(), group.options.provision_time);
+    for (id, boot) in awaited().filter(|(id, _)| !world.nodes_of(id).any(|node| world.is_ready(node))) {
+        let deadlines = world.nodes_of(id).map(|node| world.startup_deadline(node, &group.options));
+        let deadline = deadlines.fold(boot.since + group.options.provision_time, Time::min);
+        if !pass.clock.is_before(deadline) {
+            after = after.min((deadline - boot.since).max(Span::ZERO));
+            late.push(id.clone());
+        }
+    }
+    let short_since = memory.short_since.filter(|_| group.target > group.instances && !memory.short_given_up);
+    let never_supplied = short_since.is_some_and(|since| !pass.clock.is_before(since + group.options.provision_time));
+    (never_supplied || !late.is_empty()).then_some((SetbackCause::TimedOut { after }, late))
+}
+
+fn fault_of<'a>(pass: &Pass<'a>, group: &GroupStanding, instance: &str) -> Option<&'a Fault> {
+    match pass.world.groups[&group.id].instance(instance)? {
+        InstanceState::Failed(fault) => Some(fault),
+        _ => None,
+    }
+}
+
+/// It doubles with each failure that follows a backoff, and starts afresh after a long time without one.
+fn backoff(pass: &Pass, memory: &GroupMemory) -> Span {
+    let (policy, now) = (&pass.world.policy.health, pass.clock.now);
+    match &memory.backoff {
+        Some(last) if now < last.until => last.until - last.since,
+        Some(last) if now < last.since + policy.backoff_reset => {
+            ((last.until - last.since) * 2).min(policy.max_backoff)
+        }
+        _ => policy.initial_backoff,
+    }
+}
+
+fn may_give_back(pass: &mut Pass, group: &GroupStanding) -> bool {
+    let pause = pass.world.policy.scale_down.delay_after_failure.max(SETTLING_TIME);
+    let last_failure = pass.memory.groups[&group.id].last_failed_delete;
+    (group.readable && pass.world.watching() && pass.world.grow_only.is_none())
+        && last_failure.is_none_or(|time| !pass.clock.is_before(time + pause))
+}
+
+fn discard(pass: &mut Pass, group: &GroupStanding, just_given_up: &[Str]) {
+    let (policy, memory) = (&pass.world.policy.health, &pass.memory.groups[&group.id]);
+    let mut above_min = group.target.saturating_sub(group.bounds.min + memory.discarding.len() as u32);
+    for (id, boot) in &memory.booting {
+        let is_handled = memory.departed.contains_key(id) || memory.discarding.contains_key(id);
+        if is_handled || pass.world.nodes_of(id).next().is_some() {
+            continue;
+        }
+        let mut has_waited = |since: Time| !pass.clock.is_before(since + group.options.provision_time);
+        let given_up = boot.given_up || just_given_up.binary_search(id).is_ok();
+        let due = (given_up || (boot.orphaned && has_waited(boot.since))) && boot.spared.is_none_or(has_waited);
+        let failed = fault_of(pass, group, id).is_some();
+        let forced = if failed { policy.force_delete_failed } else { policy.force_delete_unregistered };
+        if due && (above_min > 0 || forced) {
+            above_min = above_min.saturating_sub(1);
+            pass.plan.discards.push(Discard { group: group.id.clone(), instance: id.clone(), failed });
+        }
+    }
+}
+
+fn cancel(pass: &mut Pass, group: &GroupStanding) {
+    let memory = &pass.memory.groups[&group.id];
+    let to = group.instances.max(group.bounds.min);
+    if memory.short_given_up && memory.expected.is_none() && to < group.target {
+        pass.plan.cancellations.push(Resize { group: group.id.clone(), from: group.target, to });
+    }
+}

@@ -1,0 +1,167 @@
+//! Which unneeded nodes go now, and what each of the others waits for.
+
+use super::{
+    Pass,
+    rehousing::vacate,
+    shrink::{Drawn, Unneeded, Verdicts},
+};
+use crate::{
+    model::*,
+    state::{GroupStanding, Readiness},
+};
+
+/// The longest that a drain waits for the other unneeded nodes to be tainted.
+const STEERING_TIME: Span = Span::seconds(10);
+
+struct Release<'p, 'a> {
+    pass: &'p mut Pass<'a>,
+    drawn: Drawn<'a>,
+    removals: u32,
+    drains: u32,
+    /// The last growth and the last delete, over all groups.
+    last_growth: Option<Time>,
+    last_delete: Option<Time>,
+}
+
+pub(super) fn release<'a>(pass: &mut Pass<'a>, unneeded: &[Unneeded<'a>], drawn: Drawn<'a>, verdicts: &mut Verdicts) {
+    let (census, memory) = (pass.census.clone(), pass.memory);
+    let unmarked = unneeded.iter().filter(|it| census.nodes[it.candidate.node].node.candidate_since.is_none()).count();
+    let steering = pass.world.policy.scale_down.max_soft_taints > 0 && unneeded.len() > 1 && unmarked > 0;
+    // A delete that cannot be settled, as its group cannot be read, must not hold up the other groups.
+    let under_way =
+        || memory.drains.values().filter(|it| census.group(&it.removal.group).is_some_and(|it| it.readable));
+    let mut release = Release {
+        drawn,
+        removals: under_way().count() as u32,
+        drains: under_way().filter(|it| it.stage < Stage::Deleting && !it.removal.moves.is_empty()).count() as u32,
+        last_growth: census.groups.iter().filter_map(|group| last_growth(pass, group)).max(),
+        last_delete: census.groups.iter().filter_map(|group| last_delete(pass, group)).max(),
+        pass,
+    };
+    let mut units: Vec<Vec<&Unneeded>> = Vec::new();
+    let mut whole_groups = vec![Vec::new(); census.groups.len()];
+    for node in unneeded {
+        match release.due(node, steering) {
+            Err(hold) => drop(verdicts.insert(node.candidate.node, NodeVerdict::Unneeded { hold })),
+            Ok(()) if census.groups[node.candidate.group].options.zero_or_max => {
+                whole_groups[node.candidate.group].push(node)
+            }
+            Ok(()) => units.push(vec![node]),
+        }
+    }
+    for unit in units.iter().chain(&whole_groups).filter(|unit| !unit.is_empty()) {
+        let verdict = release.start(unit).map_or_else(|hold| NodeVerdict::Unneeded { hold }, |()| NodeVerdict::Leaving);
+        verdicts.extend(unit.iter().map(|node| (node.candidate.node, verdict.clone())));
+    }
+}
+
+fn last_growth(pass: &Pass, group: &GroupStanding) -> Option<Time> {
+    let grows_now = pass.plan.purchases.iter().any(|purchase| purchase.resize.group == group.id);
+    grows_now.then_some(pass.clock.now).or(pass.memory.groups[&group.id].last_growth)
+}
+
+fn last_delete(pass: &Pass, group: &GroupStanding) -> Option<Time> {
+    let shrinks_now = pass.memory.drains.values().any(|drain| drain.removal.group == group.id);
+    shrinks_now.then_some(pass.clock.now).or(pass.memory.groups[&group.id].last_delete)
+}
+
+impl<'a> Release<'_, 'a> {
+    /// Whether the node's own time has come.
+    fn due(&mut self, Unneeded { candidate, .. }: &Unneeded, steering: bool) -> Result<(), Hold> {
+        let pass = &mut *self.pass;
+        let (census, policy) = (pass.census.clone(), &pass.world.policy.scale_down);
+        let (standing, group) = (&census.nodes[candidate.node], &census.groups[candidate.group]);
+        let unready = standing.readiness == Readiness::Unready;
+        let timer = if unready { group.options.unready_time } else { group.options.unneeded_time };
+        let mut due_at = pass.memory.unneeded_since(pass.world, &standing.node, pass.clock.now) + timer;
+        if pass.clock.is_before(due_at) {
+            return Err(Hold::Timer { until: due_at, unready });
+        } else if let Some(pod) = &candidate.load.finishing {
+            return Err(Hold::Completion { pod: pod.clone() });
+        } else if pass.world.grow_only.is_some() {
+            return Err(Hold::GrowOnly);
+        } else if !group.readable {
+            return Err(Hold::GroupUnreadable);
+        }
+        let (grown, shrunk) = match policy.local_delays {
+            true => (last_growth(pass, group), last_delete(pass, group)),
+            false => (self.last_growth, self.last_delete),
+        };
+        for (after, last, delay) in [
+            (Cooldown::Add, grown, policy.delay_after_add),
+            (Cooldown::Delete, shrunk, policy.delay_after_delete),
+            (Cooldown::Failure, pass.memory.groups[&group.id].last_failed_delete, policy.delay_after_failure),
+        ] {
+            let Some(until) = last.filter(|_| delay > Span::ZERO).map(|last| last + delay) else { continue };
+            if pass.clock.is_before(until) {
+                return Err(Hold::Cooldown { after, until });
+            }
+            due_at = due_at.max(until);
+        }
+        if steering && !candidate.load.movers.is_empty() && pass.clock.is_before(due_at + STEERING_TIME) {
+            return Err(Hold::Steering);
+        }
+        Ok(())
+    }
+
+    /// Starts the removal of one node, or of all those of a zero-or-max group.
+    fn start(&mut self, unit: &[&Unneeded<'a>]) -> Result<(), Hold> {
+        let (census, policy) = (self.pass.census.clone(), &self.pass.world.policy.scale_down);
+        let group = &census.groups[unit[0].candidate.group];
+        if group.options.zero_or_max && (unit.len() < group.live() as usize || group.upcoming > 0) {
+            return Err(Hold::WholeGroup);
+        }
+        let budgets = || unit.iter().flat_map(|node| &node.candidate.load.budgets).map(|(budget, _)| *budget);
+        // One eviction must be allowed now. A node's further pods wait for their replacements to restore the budget.
+        if let Some((key, _)) =
+            budgets().find(|(key, budget)| budget.allowed <= self.drawn.get(key).copied().unwrap_or(0))
+        {
+            return Err(Hold::Budget { budget: key.clone() });
+        }
+        let drains = unit.iter().filter(|node| !node.homes.is_empty()).count() as u32;
+        if self.removals >= policy.max_removals || (drains > 0 && self.drains >= policy.max_drains) {
+            return Err(Hold::Parallelism);
+        }
+        let fork = self.pass.layout.index.fork();
+        let Some(removals) = unit.iter().map(|node| self.rehearse(node)).collect::<Option<Vec<_>>>() else {
+            self.pass.layout.index.revert(fork);
+            return Err(Hold::Parallelism);
+        };
+        self.pass.layout.index.commit(fork);
+        budgets().for_each(|(key, _)| *self.drawn.entry(key).or_default() += 1);
+        (self.removals, self.drains) = (self.removals + unit.len() as u32, self.drains + drains);
+        self.pass.plan.removals.extend(removals);
+        Ok(())
+    }
+
+    /// Its moves were found with the nodes before it gone. With affinity or spread they may need those to go first.
+    fn rehearse(&mut self, Unneeded { candidate, homes }: &Unneeded) -> Option<Removal> {
+        let pass = &mut *self.pass;
+        let (census, now) = (pass.census.clone(), pass.clock.now);
+        let standing = &census.nodes[candidate.node];
+        vacate(pass, standing, &candidate.load.movers);
+        let mut moves = Vec::new();
+        for (tenant, home) in candidate.load.movers.iter().zip(homes.iter().map(|at| &census.nodes[*at])) {
+            let layout = &mut *pass.layout;
+            let shape = layout.index.shape(&layout.storage, tenant);
+            layout.index.check(&layout.storage, &shape, &tenant.pod, home.id).ok()?;
+            layout.index.place(home.id, tenant.clone());
+            if tenant.pod.status.node.is_some() {
+                moves.push(Move { pod: pass.world.pod_ref(&tenant.pod), to: home.node.name.clone() });
+            }
+        }
+        Some(Removal {
+            node: standing.node.name.clone(),
+            group: census.groups[candidate.group].id.clone(),
+            instance: standing.node.provider_id.clone(),
+            kind: match standing.readiness {
+                Readiness::Unready => RemovalKind::Unready,
+                _ if moves.is_empty() => RemovalKind::Empty,
+                _ => RemovalKind::Underutilised,
+            },
+            utilisation: candidate.utilisation,
+            unneeded_for: now - pass.memory.unneeded_since(pass.world, &standing.node, now),
+            moves,
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Scale-down: which nodes the cluster could do without, all at once.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Pass,
+    drain_rules::DrainRules,
+    eligibility::{self, Candidate},
+    rehousing::Destinations,
+    release, waiting,
+};
+use crate::{model::*, state::Readiness};
+
+pub(super) struct Unneeded<'a> {
+    pub candidate: Candidate<'a>,
+    /// For each of its movers, a position in the census.
+    pub homes: Vec<usize>,
+}
+
+/// By position in the census.
+pub(super) type Verdicts = BTreeMap<usize, NodeVerdict>;
+
+/// For each budget, the evictions that removals under way have yet to make.
+pub(super) type Drawn<'a> = BTreeMap<&'a Key, u32>;
+
+pub(super) fn shrink(pass: &mut Pass) {
+    let census = pass.census.clone();
+    let mut rules = DrainRules::new(pass.world);
+    let (mut verdicts, mut candidates) = (Verdicts::new(), Vec::new());
+    let mut destinations = Destinations::default();
+    for at in 0..census.nodes.len() {
+        match eligibility::assess(pass, &mut rules, at) {
+            Ok(candidate) => candidates.push(candidate),
+            Err(verdict) => {
+                verdicts.insert(at, verdict);
+                destinations.add_staying(pass, at);
+            }
+        }
+    }
+    // Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out.
+    candidates.sort_by_key(|it| {
+        let is_ready = census.nodes[it.node].readiness == Readiness::Ready;
+        (is_ready, !it.load.movers.is_empty(), it.unneeded_since.unwrap_or(Time::NEVER), it.utilisation)
+    });
+    candidates.iter().rev().for_each(|candidate| destinations.add_undecided(pass, candidate.node));
+    let drawn = keep_room_for_drains(pass, &mut rules, &mut destinations, &mut verdicts);
+    keep_room_for_new_pods(pass, &mut destinations, &mut verdicts);
+
+    let fork = pass.layout.index.fork();
+    let unneeded = choose(pass, candidates, &mut destinations, &mut verdicts);
+    pass.layout.index.revert(fork);
+    release::release(pass, &unneeded, drawn, &mut verdicts);
+
+    for (at, verdict) in verdicts {
+        let node = census.nodes[at].node.name.clone();
+        if !pass.memory.nodes.get(&node).is_some_and(|known| known.verdict.same_cause(&verdict)) {
+            pass.plan.nodes.push(NodeFinding { node, verdict });
+        }
+    }
+}
+
+/// A drain whose pods no longer have anywhere to go is given up.
+fn keep_room_for_drains<'a>(
+    pass: &mut Pass<'a>,
+    rules: &mut DrainRules<'a>,
+    destinations: &mut Destinations,
+    verdicts: &mut Verdicts,
+) -> Drawn<'a> {
+    let (census, mut drawn) = (pass.census.clone(), Drawn::new());
+    for (name, _) in pass.memory.drains.iter().filter(|(_, drain)| drain.stage < Stage::Deleting) {
+        let Some(standing) = census.node(name).filter(|_| !pass.is_reprieved(name)) else { continue };
+        let load = eligibility::load(pass, rules, standing);
+        load.budgets.iter().for_each(|((key, _), _)| *drawn.entry(*key).or_default() += 1);
+        match destinations.empty(pass, standing, &load.movers) {
+            Ok(homes) => mark_destinations(verdicts, name, &homes),
+            Err((tenant, _)) => {
+                let why = Abandonment::NoRoom { pod: pass.world.pod_ref(&tenant.pod) };
+                pass.plan.reprieves.push(Reprieve { node: name.clone(), why });
+            }
+        }
+    }
+    drawn
+}
+
+/// The pods that the scheduler has not got to yet. Among them are the replacements of those just evicted.
+fn keep_room_for_new_pods(pass: &mut Pass, destinations: &mut Destinations, verdicts: &mut Verdicts) {
+    let world = pass.world;
+    for pod in world.unbound.iter().map(|uid| &world.pods[uid]) {
+        let template = world.template(pod);
+        if pod.status.unscheduled.is_none()
+            && !world.wants_node(pod)
+            && waiting::dismissal(&world.policy, template).is_none()
+        {
+            let tenant = pass.layout.index.tenant(pod.clone(), template);
+            if let Some(home) = destinations.house(pass, &tenant) {
+                verdicts.entry(home).or_insert_with(|| NodeVerdict::Awaited { pod: world.pod_ref(pod) });
+            }
+        }
+    }
+}
+
+fn choose<'a>(
+    pass: &mut Pass<'a>,
+    candidates: Vec<Candidate<'a>>,
+    destinations: &mut Destinations,
+    verdicts: &mut Verdicts,
+) -> Vec<Unneeded<'a>> {
+    let (census, world) = (pass.census.clone(), pass.world);
+    let mut totals = census.totals.clone();
+    let mut spare: Vec<_> = census.groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect();
+    for standing in pass.memory.drains.keys().filter_map(|name| census.node(name)) {
+        if let Some(group) = standing.group.filter(|_| standing.readiness != Readiness::Deleted) {
+            spare[group] -= 1;
+            totals.add(world, &standing.node.machine, -1);
+        }
+    }
+    let mut unneeded = Vec::new();
+    for candidate in candidates {
+        let standing = &census.nodes[candidate.node];
+        destinations.withdraw(candidate.node);
+        let homes = if let Some(verdict) = verdicts.remove(&candidate.node) {
+            Err(verdict)
+        } else if spare[candidate.group] <= 0 {
+            Err(NodeVerdict::AtMin { min: census.groups[candidate.group].bounds.min })
+        } else if let Some(limit) = totals.floor(world, &standing.node.machine) {
+            Err(NodeVerdict::Limit { limit })
+        } else {
+            destinations.empty(pass, standing, &candidate.load.movers).map_err(|(tenant, misfit)| {
+                let pod = world.pod_ref(&tenant.pod);
+                if tenant.pod.status.node.is_some() {
+                    NodeVerdict::NoRoom { pod, misfit }
+                } else {
+                    NodeVerdict::Awaited { pod }
+                }
+            })
+        };
+        match homes {
+            Ok(homes) => {
+                spare[candidate.group] -= 1;
+                totals.add(world, &standing.node.machine, -1);
+                mark_destinations(verdicts, &standing.node.name, &homes);
+                unneeded.push(Unneeded { candidate, homes });
+            }
+            Err(verdict) => {
+                verdicts.insert(candidate.node, verdict);
+                destinations.add_staying(pass, candidate.node);
+            }
+        }
+    }
+    unneeded
+}
+
+/// A node that takes a pod stays, so no pod is moved twice.
+fn mark_destinations(verdicts: &mut Verdicts, from: &Str, homes: &[usize]) {
+    for home in homes {
+        verdicts.entry(*home).or_insert_with(|| NodeVerdict::Destination { from: from.clone() });
+    }
+}

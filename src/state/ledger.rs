@@ -1,0 +1,129 @@
+//! Reconciles our writes to a group with the cloud's reads of it, which may lag behind them.
+
+use super::world::{Group, World};
+use crate::{event::GroupRead, model::*};
+
+/// How long a write may take to show in a read, and one with an unknown outcome to land.
+pub const SETTLING_TIME: Span = Span::seconds(30);
+
+/// The code of the fault that stands for an outcome which the end of the process cut off.
+pub const RESTARTED: &str = "restarted";
+
+impl GroupMemory {
+    /// The target, counting our writes that no read has confirmed.
+    pub fn target(&self, group: &Group) -> u32 {
+        self.expected.map(|expected| expected.target).or(group.size.as_ref().map(|size| size.target)).unwrap_or(0)
+    }
+
+    /// Whether this read replaces what we expect: it shows our writes, or it is too late to be merely stale.
+    pub fn yields_to(&self, read: &GroupRead, time: Time) -> bool {
+        let follows_writes = self.writing.is_none() && read.after == self.last_write;
+        follows_writes && self.expected.is_some_and(|it| it.is_met_by(read.target) || time >= it.since + SETTLING_TIME)
+    }
+
+    pub(super) fn read(&mut self, world: &World, group: &Group, read: &GroupRead, time: Time) {
+        if self.yields_to(read, time)
+            && let Some(expected) = self.expected.take()
+            // After a long pause, anyone may have lowered the target.
+            && (expected.floor && !expected.is_met_by(read.target) && time < expected.since + SETTLING_TIME * 2)
+        {
+            let message = format!("the cloud accepted a size of {} and then reported {}", expected.target, read.target);
+            self.refusal = Some(Fault::other("sizeReverted", message));
+        }
+        let options = world.options(Some(&read.group));
+        for (id, state) in &read.changed {
+            if *state != InstanceState::Deleting {
+                // Some clouds give a replacement the id of the instance that it replaces.
+                self.departed.remove(id);
+            }
+            let started = |node: &Node| world.is_ready(node) || time >= world.startup_deadline(node, &options);
+            if *state == InstanceState::Deleting || world.nodes_of(id).any(|node| started(node)) {
+                self.booting.remove(id);
+            } else {
+                self.booting.entry(id.clone()).or_insert(Boot::new(time, false));
+            }
+        }
+        for id in &read.gone {
+            self.booting.remove(id);
+            self.discarding.remove(id);
+            self.departed.entry(id.clone()).or_insert(time);
+        }
+        self.departed.retain(|id, _| group.instance(id).is_some() || world.nodes_of(id).next().is_some());
+        let is_live = |(id, state): &(&Str, &InstanceState)| {
+            **state != InstanceState::Deleting && !self.departed.contains_key(*id)
+        };
+        if self.target(group) as usize > group.instances().filter(is_live).count() {
+            self.short_since.get_or_insert(time);
+        } else {
+            (self.short_since, self.short_given_up) = (None, false);
+        }
+    }
+
+    pub(super) fn begin(&mut self, intent: &Intent, resize: &Resize, time: Time) {
+        let grows = matches!(intent.action, Action::Grow(_));
+        let floor = grows || self.expected.is_some_and(|expected| expected.floor);
+        self.expected = Some(Expectation { target: resize.to, floor, since: time });
+        self.writing = Some(intent.id);
+        if grows {
+            (self.last_growth, self.short_since, self.short_given_up) = (Some(time), Some(time), false);
+        }
+    }
+
+    pub(super) fn finish(&mut self, write: &Unsettled, outcome: &Outcome, time: Time) {
+        self.last_write = Some(write.intent.id);
+        if matches!(outcome, Outcome::Unknown(_)) {
+            return;
+        }
+        self.writing = None;
+        let members = match &write.intent.action {
+            Action::Delete { members, .. } => &members[..],
+            _ => &[],
+        };
+        members.iter().for_each(|member| _ = self.discarding.remove(&member.instance));
+        if outcome.took_effect() {
+            self.expected = self.expected.map(|expected| Expectation { since: time, ..expected });
+            self.departed.extend(members.iter().map(|member| (member.instance.clone(), time)));
+            if members.iter().any(|member| member.node.is_some()) {
+                self.last_delete = Some(time);
+            }
+            return;
+        }
+        self.expected = write.before;
+        let fault = match outcome {
+            Outcome::Failed(fault) => Some(fault),
+            Outcome::Lost => write.unknown.as_ref().map(|(_, fault)| fault).filter(|fault| fault.code != RESTARTED),
+            _ => None,
+        };
+        match (&write.intent.action, fault) {
+            (Action::Grow(_), Some(fault)) => self.refusal = Some(fault.clone()),
+            (_, Some(_)) => self.last_failed_delete = Some(time),
+            (_, None) => {}
+        }
+    }
+
+    pub(super) fn set_back(&mut self, setback: &Setback, time: Time) {
+        self.backoff = Some(Backoff { since: time, until: setback.until, cause: setback.cause.clone() });
+        // Growth that failed is no reason to hold back removals.
+        self.last_growth = None;
+        match setback.cause {
+            SetbackCause::Refused { .. } => self.refusal = None,
+            SetbackCause::TimedOut { .. } if setback.instances.is_empty() => self.short_given_up = true,
+            _ => {}
+        }
+        for id in &setback.instances {
+            self.booting.entry(id.clone()).or_insert(Boot::new(time, false)).given_up = true;
+        }
+    }
+}
+
+impl Expectation {
+    fn is_met_by(&self, target: u32) -> bool {
+        if self.floor { target >= self.target } else { target <= self.target }
+    }
+}
+
+impl Boot {
+    pub(super) fn new(since: Time, orphaned: bool) -> Self {
+        Self { since, given_up: false, orphaned, spared: None }
+    }
+}

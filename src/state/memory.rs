@@ -1,0 +1,251 @@
+//! What tidelog concluded and did: verdicts, timers, backoffs, removals under way and open intents.
+
+use std::collections::BTreeMap;
+
+use super::world::{Before, World};
+use crate::{event::Event, model::*};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// One for each group of the catalog.
+    pub groups: BTreeMap<Str, GroupMemory>,
+    pub nodes: BTreeMap<Str, NodeMemory>,
+    /// The pods that want a node and have had a verdict.
+    pub pods: BTreeMap<Uid, PodMemory>,
+    pub drains: BTreeMap<Str, Drain>,
+    pub unsettled: BTreeMap<Uid, Unsettled>,
+    /// The templates whose pods the scheduler refuses where they seem to fit; true once their one node is bought.
+    pub disputes: BTreeMap<Digest, bool>,
+}
+
+impl Memory {
+    /// Since when a node counts as unneeded, if it is found so at `now`.
+    pub fn unneeded_since(&self, world: &World, node: &Node, now: Time) -> Time {
+        let tainted = node.candidate_since.map(|since| world.log_time(since));
+        let tainted = tainted.filter(|since| *since <= now && now < *since + world.policy.scale_down.candidate_ttl);
+        self.nodes.get(&node.name).map_or(tainted, |memory| memory.unneeded_since).unwrap_or(now)
+    }
+
+    /// `world` already holds the event.
+    pub(super) fn apply(&mut self, world: &World, time: Time, event: &Event, before: &Before) {
+        match (event, before) {
+            (_, Before::Blind(gap)) => self.discount(world, *gap, time),
+            (_, Before::Pod(old)) => self.follow_pod(world, old),
+            (Event::ObjectSeen { object: Object::Node(node), .. }, _) => {
+                if let Before::Node(old) = before
+                    && old.uid != node.uid
+                {
+                    self.lose_node(world, old, time);
+                }
+                self.see_node(world, node, time);
+            }
+            (Event::ObjectGone { .. }, Before::Node(old)) => self.lose_node(world, old, time),
+            (Event::CatalogRead(catalog), _) => {
+                let mut old = std::mem::take(&mut self.groups);
+                self.groups =
+                    catalog.groups.keys().map(|id| (id.clone(), old.remove(id).unwrap_or_default())).collect();
+            }
+            (Event::GroupDescribed { group, details }, Before::Details(old))
+                if old.template.is_some() && details.template.is_some() && old.template != details.template =>
+            {
+                self.edit(group, |memory| (memory.sample, memory.template_changed) = (None, Some(time)));
+            }
+            (Event::GroupRead(read), _) => {
+                self.edit(&read.group, |memory| memory.read(world, &world.groups[&read.group], read, time));
+            }
+            (Event::Sampled { group, sample }, _) => self.edit(group, |it| it.sample = Some((**sample).clone())),
+            (Event::Decided(decision), _) => self.adopt(world, decision, time),
+            (Event::Intended(intent), _) => self.begin(intent, time),
+            (Event::Finished { action, outcome }, _) => self.finish(*action, outcome, time),
+            (Event::Inspected { node, decision, .. }, _) => {
+                self.advance(node, Some(*decision), Stage::Evicting, time);
+            }
+            (Event::RemovalEnded { removal, abandoned, .. }, _) => {
+                self.end_removal(removal, abandoned.as_deref(), time)
+            }
+            (Event::Spared { group, instance }, _) => self.edit(group, |memory| {
+                memory.discarding.remove(instance);
+                memory.booting.entry(instance.clone()).and_modify(|boot| boot.spared = Some(time));
+            }),
+            _ => {}
+        }
+    }
+
+    fn edit(&mut self, group: &str, change: impl FnOnce(&mut GroupMemory)) {
+        self.groups.get_mut(group).map(change);
+    }
+
+    /// Time that nobody watched does not count toward a removal, and more of it than the timer resets the timer.
+    fn discount(&mut self, world: &World, gap: Span, time: Time) {
+        for (name, memory) in &mut self.nodes {
+            let Some(since) = &mut memory.unneeded_since else { continue };
+            let timer = world.options(world.nodes.get(name).and_then(|node| world.group_of(node))).unneeded_time;
+            *since = if gap > timer { time } else { (*since + gap).min(time) };
+        }
+    }
+
+    fn follow_pod(&mut self, world: &World, old: &Pod) {
+        let pod = world.pods.get(&old.uid);
+        if !old.status.unbound() || pod.is_some_and(|pod| pod.status.unbound()) {
+            return;
+        }
+        self.pods.remove(&old.uid);
+        let was_bound = pod.is_some_and(|pod| pod.status.node.is_some());
+        let others_wait = || world.unbound.iter().any(|uid| world.pods[uid].template == old.template);
+        if self.disputes.contains_key(&old.template) && (was_bound || !others_wait()) {
+            self.disputes.remove(&old.template);
+        }
+    }
+
+    fn see_node(&mut self, world: &World, node: &Node, time: Time) {
+        if let (None, Some(memory)) = (&node.closure, self.nodes.get_mut(&node.name)) {
+            memory.released = false;
+        }
+        let Some((id, group)) = self.groups.iter_mut().find(|(_, it)| it.booting.contains_key(&node.provider_id))
+        else {
+            return;
+        };
+        group.discarding.remove(&node.provider_id);
+        if world.is_ready(node) || time >= world.startup_deadline(node, &world.options(Some(id))) {
+            group.booting.remove(&node.provider_id);
+            group.last_join = Some(time);
+        }
+    }
+
+    fn lose_node(&mut self, world: &World, node: &Node, time: Time) {
+        self.nodes.remove(&node.name);
+        let instance = &node.provider_id;
+        for (id, group) in &mut self.groups {
+            let state = world.groups[id].instance(instance);
+            if state.is_some() || group.departed.contains_key(instance) {
+                group.last_departure = Some(time);
+            }
+            if state.is_some_and(|state| *state != InstanceState::Deleting) && world.nodes_of(instance).next().is_none()
+            {
+                group.booting.insert(instance.clone(), Boot::new(time, true));
+            }
+        }
+    }
+
+    fn adopt(&mut self, world: &World, decision: &Decision, time: Time) {
+        let plan = &decision.plan;
+        for setback in &plan.setbacks {
+            self.edit(&setback.group, |memory| memory.set_back(setback, time));
+            for pod in self.pods.values_mut() {
+                if matches!(&pod.verdict, PodVerdict::Awaiting { group, .. } if *group == setback.group) {
+                    pod.failed_by.retain(|group| *group != setback.group);
+                    pod.failed_by.push(setback.group.clone());
+                }
+            }
+        }
+        for Discard { group, instance, .. } in &plan.discards {
+            self.edit(group, |memory| _ = memory.discarding.insert(instance.clone(), decision.id));
+        }
+        for PodFinding { verdict, pods } in &plan.pods {
+            for pod in pods.iter().filter_map(|pod| world.pods.get(&pod.uid)) {
+                let failed_by = self.pods.remove(&pod.uid).map(|old| old.failed_by).unwrap_or_default();
+                self.pods.insert(pod.uid, PodMemory { verdict: verdict.clone(), since: time, failed_by });
+                match verdict {
+                    PodVerdict::Disputed { .. } => _ = self.disputes.entry(pod.template).or_insert(false),
+                    PodVerdict::Awaiting { .. } => _ = self.disputes.entry(pod.template).and_modify(|it| *it = true),
+                    _ => {}
+                }
+            }
+        }
+        for NodeFinding { node: name, verdict } in &plan.nodes {
+            let Some(node) = world.nodes.get(name) else { continue };
+            let old = self.nodes.get(name);
+            let memory = NodeMemory {
+                verdict: verdict.clone(),
+                decision: decision.id,
+                unneeded_since: match verdict {
+                    NodeVerdict::Unneeded { .. } => Some(self.unneeded_since(world, node, time)),
+                    NodeVerdict::Leaving => old.and_then(|old| old.unneeded_since),
+                    _ => None,
+                },
+                failed_removal: old.and_then(|old| old.failed_removal),
+                released: old.is_some_and(|old| old.released),
+            };
+            self.nodes.insert(name.clone(), memory);
+        }
+        for removal in &plan.removals {
+            let drain = Drain { removal: removal.clone(), decision: decision.id, stage: Stage::Closing, since: time };
+            self.drains.insert(removal.node.clone(), drain);
+            self.nodes.entry(removal.node.clone()).and_modify(|memory| memory.released = false);
+        }
+    }
+
+    fn begin(&mut self, intent: &Intent, time: Time) {
+        let mut before = None;
+        if let Some(resize) = intent.action.resize() {
+            self.edit(&resize.group, |memory| {
+                before = memory.expected;
+                memory.begin(intent, resize, time);
+            });
+        }
+        if let Action::Delete { members, .. } = &intent.action {
+            for node in members.iter().filter_map(|member| member.node.as_ref()) {
+                self.advance(node, None, Stage::Deleting, time);
+            }
+        }
+        self.unsettled.insert(intent.id, Unsettled { intent: intent.clone(), unknown: None, before });
+    }
+
+    fn finish(&mut self, action: Uid, outcome: &Outcome, time: Time) {
+        let Some(mut write) = self.unsettled.remove(&action) else { return };
+        match (&write.intent.action, outcome) {
+            (Action::Close { node, .. }, Outcome::Done) => {
+                self.advance(node, write.intent.decision, Stage::Closed, time)
+            }
+            (Action::Seal { node }, Outcome::Done) => self.advance(node, write.intent.decision, Stage::Sealed, time),
+            _ => {}
+        }
+        let Some(resize) = write.intent.action.resize() else { return };
+        self.edit(&resize.group, |memory| memory.finish(&write, outcome, time));
+        if let Outcome::Unknown(fault) = outcome {
+            write.unknown = Some((time, fault.clone()));
+            self.unsettled.insert(action, write);
+        }
+    }
+
+    /// A late outcome of an earlier removal of the node names another decision, and changes nothing.
+    fn advance(&mut self, node: &str, decision: Option<Uid>, stage: Stage, time: Time) {
+        let Some(drain) = self.drains.get_mut(node) else { return };
+        if decision.is_none_or(|id| id == drain.decision) && drain.stage < stage {
+            (drain.stage, drain.since) = (stage, time);
+        }
+    }
+
+    fn end_removal(&mut self, removal: &Removal, abandoned: Option<&Abandonment>, time: Time) {
+        let unsent = self.drains.remove(&removal.node).is_some_and(|drain| drain.stage < Stage::Deleting);
+        let (Some(why), Some(memory)) = (abandoned, self.nodes.get_mut(&removal.node)) else { return };
+        // After a restart the log may be an old one, and a delete that it knows nothing of may be under way.
+        memory.released = unsent && !matches!(why, Abandonment::Restarted | Abandonment::NodeGone);
+        if !matches!(why, Abandonment::Restarted | Abandonment::Doubt) {
+            memory.unneeded_since = None;
+        }
+        if why.is_failure() {
+            memory.failed_removal = Some(time);
+        }
+    }
+
+    pub(super) fn recall(&mut self, recollection: &Recollection) {
+        match recollection.clone() {
+            Recollection::Group(id, memory) => drop(self.groups.insert(id, *memory)),
+            Recollection::Node(name, memory) => drop(self.nodes.insert(name, memory)),
+            Recollection::Pod(uid, memory) => drop(self.pods.insert(uid, memory)),
+            Recollection::Drain(drain) => drop(self.drains.insert(drain.removal.node.clone(), drain)),
+            Recollection::Unsettled(write) => drop(self.unsettled.insert(write.intent.id, write)),
+            Recollection::Dispute(template, bought) => _ = self.disputes.insert(template, bought),
+        }
+    }
+
+    pub(super) fn restate(&self) -> impl Iterator<Item = Recollection> + '_ {
+        (self.groups.iter().map(|(id, memory)| Recollection::Group(id.clone(), Box::new(memory.clone()))))
+            .chain(self.nodes.iter().map(|(name, memory)| Recollection::Node(name.clone(), memory.clone())))
+            .chain(self.pods.iter().map(|(uid, memory)| Recollection::Pod(*uid, memory.clone())))
+            .chain(self.drains.values().cloned().map(Recollection::Drain))
+            .chain(self.unsettled.values().cloned().map(Recollection::Unsettled))
+            .chain(self.disputes.iter().map(|(template, bought)| Recollection::Dispute(*template, *bought)))
+    }
+}

@@ -1,0 +1,334 @@
+//! What was observed: the cluster, the cloud, the clock and the settings.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::{
+    event::{Event, GroupRead, Run},
+    model::*,
+};
+
+/// A node with one of these is not ready, whatever its conditions say.
+const UNREADY_TAINTS: [&str; 4] = [
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+];
+
+#[derive(Default)]
+pub struct World {
+    pub run: Run,
+    pub policy: Policy,
+    pub policy_digest: Digest,
+    /// How far the wall clock is ahead of log time.
+    pub wall_offset: Span,
+    /// Why the store cannot be used.
+    pub grow_only: Option<Str>,
+    /// The sources that have listed in this run, with the cause for those that are stale now.
+    pub sources: BTreeMap<Source, Option<Str>>,
+    /// Since when some source has been stale.
+    pub blind_since: Option<Time>,
+
+    pub pods: BTreeMap<Uid, Arc<Pod>>,
+    /// The pods that are still to be given a node.
+    pub unbound: BTreeSet<Uid>,
+    /// With the number of pods that use each.
+    templates: BTreeMap<Digest, (Arc<PodTemplate>, u32)>,
+    pub nodes: BTreeMap<Str, Arc<Node>>,
+    /// Node names by provider id. One machine can have registered under several names.
+    by_instance: BTreeMap<Str, BTreeSet<Str>>,
+    /// Everything but pods and nodes.
+    pub objects: BTreeMap<ObjectId, Object>,
+    /// The last table that could be used.
+    pub priorities: Option<(ObjectId, Priorities)>,
+
+    pub catalog: Catalog,
+    /// One for each group of the catalog.
+    pub groups: BTreeMap<Str, Group>,
+}
+
+#[derive(Debug, Default)]
+pub struct Group {
+    /// As last read, in whatever run.
+    pub size: Option<GroupSize>,
+    pub details: Option<GroupDetails>,
+    /// How the last read of this run ended.
+    pub last_read: Option<Result<(), Fault>>,
+}
+
+/// What an event replaced.
+pub(super) enum Before {
+    Nothing,
+    Pod(Arc<Pod>),
+    Node(Arc<Node>),
+    Object(Object),
+    Details(Box<GroupDetails>),
+    /// It ended a time in which nobody watched.
+    Blind(Span),
+}
+
+impl Group {
+    pub fn readable(&self) -> bool {
+        matches!(self.last_read, Some(Ok(())))
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = (&Str, &InstanceState)> {
+        self.size.iter().flat_map(|size| &size.instances)
+    }
+
+    pub fn instance(&self, id: &str) -> Option<&InstanceState> {
+        self.size.as_ref()?.instances.get(id)
+    }
+}
+
+impl World {
+    /// A timestamp from a Kubernetes object, in log time.
+    pub fn log_time(&self, wall: Time) -> Time {
+        wall - self.wall_offset
+    }
+
+    pub fn is_synced(&self, source: Source) -> bool {
+        self.sources.get(&source) == Some(&None)
+    }
+
+    /// Whether every source is synced.
+    pub fn watching(&self) -> bool {
+        self.sources.len() == Source::ALL.len() && self.sources.values().all(Option::is_none)
+    }
+
+    pub fn find_template(&self, id: Digest) -> Option<&Arc<PodTemplate>> {
+        self.templates.get(&id).map(|(template, _)| template)
+    }
+
+    /// The template of a pod that this world holds.
+    pub fn template(&self, pod: &Pod) -> &Arc<PodTemplate> {
+        &self.templates[&pod.template].0
+    }
+
+    pub fn pod_ref(&self, pod: &Pod) -> PodRef {
+        PodRef { key: Key::new(self.template(pod).namespace.clone(), pod.name.clone()), uid: pod.uid }
+    }
+
+    /// Whether an unbound pod waits for the autoscaler, and not just for its turn with the scheduler.
+    pub fn wants_node(&self, pod: &Pod) -> bool {
+        pod.status.unbound()
+            && match pod.status.unscheduled {
+                Some(Unscheduled::Refused { .. }) => true,
+                Some(Unscheduled::Gated) => false,
+                None => self.policy.scale_up.bypassed_schedulers.contains(&self.template(pod).scheduler),
+            }
+    }
+
+    pub fn objects_in(&self, source: Source, namespace: Option<Str>) -> impl Iterator<Item = (&ObjectId, &Object)> {
+        let first = ObjectId::new(source, namespace.clone().unwrap_or_default(), Str::default());
+        let within = move |id: &ObjectId| namespace.as_ref().is_none_or(|it| *it == id.key.namespace);
+        self.objects.range(first..).take_while(move |(id, _)| id.source == source && within(id))
+    }
+
+    /// The pod's controller, if that is one of Kubernetes' own and exists.
+    pub fn workload(&self, template: &PodTemplate) -> Option<&Workload> {
+        let owner = template.controller.as_ref()?;
+        match self.objects.get(&ObjectId::new(owner.source()?, template.namespace.clone(), owner.name.clone()))? {
+            Object::Workload(workload) => Some(workload),
+            _ => None,
+        }
+    }
+
+    pub fn nodes_of(&self, instance: &str) -> impl Iterator<Item = &Arc<Node>> {
+        self.by_instance.get(instance).into_iter().flatten().map(|name| &self.nodes[name])
+    }
+
+    /// The group that lists the node's instance.
+    pub fn group_of(&self, node: &Node) -> Option<&Str> {
+        self.groups.iter().find(|(_, group)| group.instance(&node.provider_id).is_some()).map(|(id, _)| id)
+    }
+
+    pub fn options(&self, group: Option<&Str>) -> GroupOptions {
+        let details = group.and_then(|id| self.groups.get(id)?.details.as_ref());
+        details.map_or(self.policy.groups, |details| self.policy.groups.with(&details.overrides))
+    }
+
+    /// The value of the provider's GPU label.
+    pub fn gpu_type<'a>(&self, machine: &'a Machine) -> Option<&'a Str> {
+        machine.labels.get(self.catalog.gpu_label.as_ref()?)
+    }
+
+    /// It is labelled as having GPUs, and their driver has not announced them.
+    pub fn lacks_gpus(&self, node: &Node) -> bool {
+        self.gpu_type(&node.machine).is_some() && node.machine.allocatable.gpus() == 0
+    }
+
+    pub fn is_ready(&self, node: &Node) -> bool {
+        let delays = |key: &Str| UNREADY_TAINTS.contains(&&**key) || self.policy.templates.is_startup_taint(key);
+        node.healthy && !node.machine.taints.iter().any(|taint| delays(&taint.key)) && !self.lacks_gpus(node)
+    }
+
+    /// When a node that is not ready stops counting as still starting.
+    pub fn startup_deadline(&self, node: &Node, options: &GroupOptions) -> Time {
+        self.log_time(node.created) + options.startup_time
+    }
+
+    pub(super) fn apply(&mut self, time: Time, event: &Event) -> Before {
+        match event {
+            Event::Started(run) => {
+                self.run = (**run).clone();
+                self.blind_since = Some(self.blind_since.or(run.watched_until).unwrap_or_default().min(time));
+                (self.wall_offset, self.grow_only) = (Span::ZERO, None);
+                self.sources.clear();
+                self.groups.values_mut().for_each(|group| group.last_read = None);
+            }
+            Event::Stopped => drop(self.blind_since.get_or_insert(time)),
+            Event::ClockStepped { offset } => self.wall_offset = *offset,
+            Event::PolicySet(policy) => (self.policy, self.policy_digest) = ((**policy).clone(), Digest::of(policy)),
+            Event::GrowOnly { cause } => self.grow_only = cause.clone(),
+            Event::SourceSynced { source } => {
+                self.sources.insert(*source, None);
+                if self.watching() {
+                    return self.blind_since.take().map_or(Before::Nothing, |since| Before::Blind(time - since));
+                }
+            }
+            Event::SourceStale { source, cause } => {
+                self.sources.entry(*source).and_modify(|state| *state = Some(cause.clone()));
+                self.blind_since.get_or_insert(time);
+            }
+            Event::TemplateSeen { id, template } => {
+                self.templates.entry(*id).or_insert_with(|| (Arc::new((**template).clone()), 0));
+            }
+            Event::PodSeen(pod) => return self.put_pod((**pod).clone()),
+            Event::PodChanged { uid, status } => {
+                if let Some(pod) = self.pods.get(uid) {
+                    return self.put_pod(Pod { status: (**status).clone(), ..(**pod).clone() });
+                }
+            }
+            Event::PodGone { uid } => {
+                self.unbound.remove(uid);
+                let pod = self.pods.remove(uid);
+                return self.release(pod);
+            }
+            Event::ObjectSeen { id, object } => return self.put_object(id, object),
+            Event::ObjectGone { id } if id.source == Source::Nodes => return self.take_node(&id.key.name),
+            Event::ObjectGone { id } => {
+                self.priorities.take_if(|(from, _)| from == id);
+                return self.objects.remove(id).map_or(Before::Nothing, Before::Object);
+            }
+            Event::CatalogRead(catalog) => {
+                self.catalog = (**catalog).clone();
+                let mut old = std::mem::take(&mut self.groups);
+                self.groups =
+                    catalog.groups.keys().map(|id| (id.clone(), old.remove(id).unwrap_or_default())).collect();
+            }
+            Event::GroupDescribed { group, details } => {
+                let old = self.groups.get_mut(group).and_then(|group| group.details.replace((**details).clone()));
+                return old.map_or(Before::Nothing, |details| Before::Details(Box::new(details)));
+            }
+            Event::GroupRead(read) => {
+                if let Some(group) = self.groups.get_mut(&read.group) {
+                    let size = group.size.get_or_insert_default();
+                    size.target = read.target;
+                    size.instances.extend(read.changed.iter().cloned());
+                    read.gone.iter().for_each(|id| drop(size.instances.remove(id)));
+                    group.last_read = Some(Ok(()));
+                }
+            }
+            Event::GroupUnreadable { group, fault } => {
+                self.groups.entry(group.clone()).and_modify(|group| group.last_read = Some(Err((**fault).clone())));
+            }
+            _ => {}
+        }
+        Before::Nothing
+    }
+
+    fn put_pod(&mut self, mut pod: Pod) -> Before {
+        let Some((_, users)) = self.templates.get_mut(&pod.template) else { return Before::Nothing };
+        *users += 1;
+        // Sharing the node's copy of its name saves an allocation for every pod.
+        if let Some((name, _)) = pod.status.node.as_ref().and_then(|name| self.nodes.get_key_value(name)) {
+            pod.status.node = Some(name.clone());
+        }
+        if pod.status.unbound() {
+            self.unbound.insert(pod.uid);
+        } else {
+            self.unbound.remove(&pod.uid);
+        }
+        let old = self.pods.insert(pod.uid, Arc::new(pod));
+        self.release(old)
+    }
+
+    fn release(&mut self, pod: Option<Arc<Pod>>) -> Before {
+        let Some(pod) = pod else { return Before::Nothing };
+        let (_, users) = self.templates.get_mut(&pod.template).expect("a pod holds its template");
+        *users -= 1;
+        if *users == 0 {
+            self.templates.remove(&pod.template);
+        }
+        Before::Pod(pod)
+    }
+
+    fn put_object(&mut self, id: &ObjectId, object: &Object) -> Before {
+        match object {
+            Object::Node(node) => {
+                let before = self.take_node(&node.name);
+                self.by_instance.entry(node.provider_id.clone()).or_default().insert(node.name.clone());
+                self.nodes.insert(node.name.clone(), Arc::new((**node).clone()));
+                return before;
+            }
+            Object::Priorities(priorities) => self.priorities = Some((id.clone(), priorities.clone())),
+            _ => {}
+        }
+        self.objects.insert(id.clone(), object.clone()).map_or(Before::Nothing, Before::Object)
+    }
+
+    fn take_node(&mut self, name: &str) -> Before {
+        let Some(node) = self.nodes.remove(name) else { return Before::Nothing };
+        let names = self.by_instance.get_mut(&node.provider_id).expect("every node is listed by instance");
+        names.remove(name);
+        if names.is_empty() {
+            self.by_instance.remove(&node.provider_id);
+        }
+        Before::Node(node)
+    }
+
+    pub(super) fn restate(&self) -> impl Iterator<Item = Event> + '_ {
+        let mut head = vec![Event::CatalogRead(Box::new(self.catalog.clone()))];
+        // `Started` makes every group unread, so those that are unread come before it and the others after.
+        let groups = |read: bool| self.groups.iter().filter(move |(_, group)| group.last_read.is_some() == read);
+        head.extend(groups(false).flat_map(restate_group));
+        head.push(Event::Started(Box::new(Run { watched_until: self.blind_since, ..self.run.clone() })));
+        head.extend(groups(true).flat_map(restate_group));
+        head.push(Event::PolicySet(Box::new(self.policy.clone())));
+        head.extend((self.wall_offset != Span::ZERO).then_some(Event::ClockStepped { offset: self.wall_offset }));
+        head.extend(self.grow_only.clone().map(|cause| Event::GrowOnly { cause: Some(cause) }));
+        // The stale come first, so that there is no moment at which all look synced.
+        let mut sources: Vec<_> = self.sources.iter().collect();
+        sources.sort_by_key(|(_, cause)| cause.is_none());
+        for (&source, cause) in sources {
+            head.push(Event::SourceSynced { source });
+            head.extend(cause.clone().map(|cause| Event::SourceStale { source, cause }));
+        }
+        let last_good = self.priorities.iter().map(|(id, table)| (id.clone(), Object::Priorities(table.clone())));
+        let last_good = last_good.filter(|(id, table)| self.objects.get(id) != Some(table));
+        let nodes = self.nodes.iter().map(|(name, node)| {
+            (ObjectId::new(Source::Nodes, Str::default(), name.clone()), Object::Node(Box::new((**node).clone())))
+        });
+        let objects = last_good.chain(nodes).chain(self.objects.iter().map(|(id, it)| (id.clone(), it.clone())));
+        let templates = self.templates.iter();
+        head.into_iter()
+            .chain(objects.map(|(id, object)| Event::ObjectSeen { id, object }))
+            .chain(templates.map(|(&id, (it, _))| Event::TemplateSeen { id, template: Box::new((**it).clone()) }))
+            .chain(self.pods.values().map(|pod| Event::PodSeen(Box::new((**pod).clone()))))
+    }
+}
+
+fn restate_group((id, group): (&Str, &Group)) -> impl Iterator<Item = Event> {
+    let details = group.details.clone().map(|it| Event::GroupDescribed { group: id.clone(), details: Box::new(it) });
+    let size = group.size.clone().map(|GroupSize { target, instances }| {
+        let changed = instances.into_iter().collect();
+        Event::GroupRead(Box::new(GroupRead { group: id.clone(), target, changed, ..GroupRead::default() }))
+    });
+    let fault = group.last_read.clone().and_then(Result::err);
+    let fault = fault.map(|fault| Event::GroupUnreadable { group: id.clone(), fault: Box::new(fault) });
+    [details, size, fault].into_iter().flatten()
+}
