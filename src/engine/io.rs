@@ -9,6 +9,12 @@ pub struct SeenPod {
     pub template: std::sync::Arc<PodTemplate>,
 }
 
+impl SeenPod {
+    pub fn name(&self) -> PodRef {
+        PodRef { key: Key::new(self.template.namespace.clone(), self.pod.name.clone()), uid: self.pod.uid }
+    }
+}
+
 /// News from outside. Repeating what the engine already knows is harmless and records nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {

@@ -1,5 +1,252 @@
 //! Events and time in; appends, commands and the next wake-up out.
+//!
+//! The engine keeps nothing that a restart needs outside the log. Its own fields only pace calls that are in flight.
 
+mod chores;
+mod discards;
+mod evictions;
 mod io;
+mod mirror;
+mod poller;
+mod recorder;
+mod removals;
+mod sampler;
+mod schedule;
+
+use std::sync::Arc;
 
 pub use io::*;
+pub use recorder::Observer;
+
+use self::{
+    chores::Chores, discards::Discards, mirror::Mirror, poller::Poller, recorder::Recorder, removals::Removals,
+};
+use crate::{
+    event::{Event, Run},
+    model::*,
+    plan::{self, Clock},
+    state::{Census, RESTARTED, State},
+};
+
+/// A segment is closed once it has this many records, and `SEGMENT_RATIO` times as many as would restate it.
+const SEGMENT_RECORDS: usize = 50_000;
+const SEGMENT_RATIO: usize = 4;
+const SAMPLING_PERIOD: Span = Span::seconds(30);
+const CLOCK_TOLERANCE: Span = Span::seconds(1);
+/// A failed launch takes a pass of its own, so one poll may need a few.
+const MAX_PASSES: usize = 4;
+
+pub struct Engine {
+    log: Recorder,
+    mirror: Mirror,
+    poller: Poller,
+    removals: Removals,
+    discards: Discards,
+    chores: Chores,
+    /// Every watch has listed and every group has been asked about.
+    informed: bool,
+    sample_at: Time,
+}
+
+impl Engine {
+    /// Takes over from whatever run `state` was folded from.
+    pub fn new(state: State, now: Time, run: Run, policy: Policy) -> Self {
+        let mut engine = Self {
+            log: Recorder::new(state, now),
+            mirror: Mirror::default(),
+            poller: Poller::default(),
+            removals: Removals::default(),
+            discards: Discards::default(),
+            chores: Chores::default(),
+            informed: false,
+            sample_at: Time::default(),
+        };
+        if engine.state().segment_length == 0 {
+            engine.log.record(Event::SegmentOpened);
+            engine.log.record(Event::CheckpointEnded);
+        }
+        engine.log.record(Event::Started(Box::new(run)));
+        engine.set_policy(policy);
+        engine.removals.abandon_all(&mut engine.log);
+        let cut_off = engine.state().memory.unsettled.values().filter(|write| write.unknown.is_none());
+        for action in cut_off.map(|write| write.intent.id).collect::<Vec<_>>() {
+            engine.finish(action, Outcome::Unknown(Fault::other(RESTARTED, "tidelog ended before it had a reply")));
+        }
+        engine
+    }
+
+    pub fn state(&self) -> &State {
+        &self.log.state
+    }
+
+    pub fn census(&mut self, now: Time) -> Arc<Census> {
+        self.log.state.census(now)
+    }
+
+    /// Whether every source is synced.
+    pub fn watching(&self) -> bool {
+        self.state().world.watching()
+    }
+
+    /// `observer` is shown each later record, with the state just before it.
+    pub fn observe(&mut self, observer: Observer) {
+        self.log.observer = Some(observer);
+    }
+
+    pub fn handle(&mut self, now: Time, input: Input) {
+        self.log.advance(now);
+        let log = &mut self.log;
+        match input {
+            Input::Listing(source) => self.mirror.listing(log, source),
+            Input::Listed(source) => self.mirror.listed(log, source),
+            Input::Lost(source, cause) => self.mirror.lost(log, source, cause),
+            Input::Resumed(source) => self.mirror.resumed(log, source),
+            Input::Pod(seen) => self.mirror.pod(log, seen),
+            Input::PodGone(seen) => self.mirror.pod_gone(log, seen),
+            Input::Object(id, object) => {
+                if let Object::Node(node) = &object {
+                    self.poller.see_node(log, node);
+                }
+                self.mirror.object(log, id, object);
+            }
+            Input::ObjectGone(id) => self.mirror.object_gone(log, id),
+            Input::Policy(policy) => self.set_policy(*policy),
+            Input::WallOffset(offset) => {
+                if offset.0.abs_diff(log.state.world.wall_offset.0) >= CLOCK_TOLERANCE.0.unsigned_abs() {
+                    log.record(Event::ClockStepped { offset });
+                }
+            }
+            Input::GrowOnly(cause) => {
+                if cause != log.state.world.grow_only {
+                    log.record(Event::GrowOnly { cause });
+                }
+            }
+            Input::Catalog(reply) => {
+                self.poller.catalog(log, reply);
+                self.settle_dropped_groups();
+            }
+            Input::GroupSize(group, reply) => {
+                if let Some((action, outcome)) = self.poller.size(log, &group, reply) {
+                    self.finish(action, outcome);
+                }
+            }
+            Input::GroupDetails(group, reply) => self.poller.details(log, &group, reply),
+            Input::Inspection(node, reply) => self.removals.inspected(log, &node, reply),
+            Input::Nodes(reply) => self.discards.vet(log, reply),
+            Input::Finished(action, outcome) => self.finish(action, outcome),
+        }
+    }
+
+    pub fn poll(&mut self, now: Time) -> Output {
+        self.log.advance(now);
+        let mut clock = Clock::at(self.log.now);
+        self.poller.poll(&mut self.log, &mut clock);
+        let world = &self.state().world;
+        self.informed |= world.sources.len() == Source::ALL.len() && self.poller.has_asked_all(world);
+        if self.informed {
+            self.sample(&mut clock);
+            self.decide(&mut clock);
+            self.removals.drive(&mut self.log, &mut clock);
+            self.discards.drive(&mut self.log, &mut clock);
+            self.chores.drive(&mut self.log, &mut clock);
+            // What was just done may call for another pass.
+            if let Some((_, at)) = self.log.schedule.next(&self.log.state) {
+                clock.is_before(at.max(self.log.now + Span::millis(1)));
+            }
+            self.close_long_segment();
+        }
+        self.log.take(clock.next())
+    }
+
+    /// Starts a new segment after records were lost, from `gap_from` on. It restates all that they led to.
+    pub fn reopen(&mut self, now: Time, gap_from: Time, cause: Str) {
+        self.log.advance(now);
+        self.log.forget_records();
+        self.log.open_segment();
+        self.log.record(Event::Gap { from: gap_from, cause });
+    }
+
+    /// Gives up the removals that can be given up. The commands open their nodes again.
+    pub fn stop(&mut self, now: Time) -> Output {
+        self.log.advance(now);
+        self.removals.abandon_all(&mut self.log);
+        if self.informed {
+            self.chores.open_nodes(&mut self.log, &mut Clock::at(now));
+        }
+        self.log.record(Event::Stopped);
+        self.log.take(Time::NEVER)
+    }
+
+    fn set_policy(&mut self, policy: Policy) {
+        if Digest::of(&policy) != self.state().world.policy_digest {
+            self.log.record(Event::PolicySet(Box::new(policy)));
+            self.poller.describe_all();
+        }
+    }
+
+    fn finish(&mut self, action: Uid, outcome: Outcome) {
+        let Some(write) = self.state().memory.unsettled.get(&action).cloned() else { return };
+        self.log.record(Event::Finished { action, outcome: Box::new(outcome.clone()) });
+        if let Some(resize) = write.intent.action.resize() {
+            self.poller.read_soon(&resize.group);
+        }
+        self.chores.write_finished();
+        self.removals.finished(&mut self.log, &write, &outcome);
+    }
+
+    /// No read will settle a write to a group that the provider no longer has.
+    fn settle_dropped_groups(&mut self) {
+        let state = self.state();
+        let is_dropped = |write: &&Unsettled| {
+            write.unknown.is_some()
+                && write.intent.action.resize().is_some_and(|it| !state.world.groups.contains_key(&it.group))
+        };
+        let dropped: Vec<_> = state.memory.unsettled.values().filter(is_dropped).map(|write| write.intent.id).collect();
+        dropped.into_iter().for_each(|action| self.finish(action, Outcome::Lost));
+    }
+
+    fn sample(&mut self, clock: &mut Clock) {
+        if !clock.is_before(self.sample_at) && self.watching() {
+            sampler::sample(&mut self.log);
+            self.sample_at = self.log.now + SAMPLING_PERIOD;
+            clock.is_before(self.sample_at);
+        }
+    }
+
+    fn decide(&mut self, clock: &mut Clock) {
+        for _ in 0..MAX_PASSES {
+            let log = &mut self.log;
+            let Some((scope, _)) = log.schedule.next(&log.state).filter(|(_, at)| !clock.is_before(*at)) else {
+                return;
+            };
+            let planned = plan::plan(&mut log.state, log.now, scope);
+            log.schedule.passed(log.now, &planned);
+            self.chores.dirty |= planned.review_at.is_some();
+            if !planned.plan.is_empty() {
+                self.carry_out(scope, planned.plan);
+            }
+        }
+    }
+
+    fn carry_out(&mut self, scope: Scope, plan: Plan) {
+        let log = &mut self.log;
+        let id = log.new_id();
+        let cancellations = plan.cancellations.iter().cloned().map(Action::Cancel);
+        let actions: Vec<_> =
+            cancellations.chain(plan.purchases.iter().map(|it| Action::Grow(it.resize.clone()))).collect();
+        let reprieves = plan.reprieves.clone();
+        let (build, policy) = (log.state.world.run.build.clone(), log.state.world.policy_digest);
+        log.record(Event::Decided(Box::new(Decision { id, build, policy, scope, plan })));
+        actions.into_iter().for_each(|action| _ = log.intend(Some(id), action));
+        reprieves.into_iter().for_each(|Reprieve { node, why }| self.removals.end(log, &node, Some(why)));
+    }
+
+    /// Only at a quiet moment, since a call waits for the commit that it is in.
+    fn close_long_segment(&mut self) {
+        let State { world, segment_length, .. } = self.state();
+        let live = world.pods.len() + world.nodes.len() + world.objects.len();
+        if *segment_length > SEGMENT_RECORDS.max(SEGMENT_RATIO * live) && !self.log.has_commands() {
+            self.log.open_segment();
+        }
+    }
+}

@@ -25,6 +25,12 @@ pub enum Fate<'a> {
     Blocks(Blocker),
 }
 
+impl Fate<'_> {
+    pub fn needs_draining(&self) -> bool {
+        !matches!(self, Self::Ignored | Self::Daemon)
+    }
+}
+
 pub struct DrainRules<'a> {
     world: &'a World,
     budgets: FxHashMap<(Digest, Labels), Vec<NamedBudget<'a>>>,

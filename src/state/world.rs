@@ -114,8 +114,12 @@ impl World {
 
     /// Whether an unbound pod waits for the autoscaler, and not just for its turn with the scheduler.
     pub fn wants_node(&self, pod: &Pod) -> bool {
-        pod.status.unbound()
-            && match pod.status.unscheduled {
+        self.would_want_node(pod, &pod.status)
+    }
+
+    pub fn would_want_node(&self, pod: &Pod, status: &PodStatus) -> bool {
+        status.unbound()
+            && match status.unscheduled {
                 Some(Unscheduled::Refused { .. }) => true,
                 Some(Unscheduled::Gated) => false,
                 None => self.policy.scale_up.bypassed_schedulers.contains(&self.template(pod).scheduler),
