@@ -11,6 +11,7 @@ pub mod fit;
 pub mod manifest;
 pub mod model;
 pub mod plan;
+pub mod replay;
 pub mod report;
 pub mod state;
 pub mod store;

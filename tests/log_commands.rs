@@ -79,3 +79,13 @@ async fn a_closed_pipe_is_quiet() {
         assert!(output.status.success() && output.stderr.is_empty(), "{args}: {output:?}");
     }
 }
+
+#[tokio::test]
+async fn verify_fails_against_a_head_that_the_log_does_not_reach() {
+    let (folder, head) = folder().await;
+    let (code, out, _) = run(&folder, &format!("verify --head {head}"));
+    assert!(code == 0 && out.contains("The chain is whole: 3002 records") && out.contains("\nmissing "), "{out}");
+    let (code, _, error) = run(&folder, &format!("verify --head {}", Head { position: 4000, ..head }));
+    assert!(code == 1 && error.contains("its tail was cut"), "{error}");
+    assert_eq!(run(&folder, "verify --head 12").0, 2);
+}

@@ -20,7 +20,7 @@ mod verify;
 enum Command {
     /// Show what happened, and why
     History(history::Args),
-    /// Check that a log is whole
+    /// Check that a log is whole, and derive each of its decisions again
     Verify(verify::Args),
 }
 
