@@ -3,8 +3,10 @@
 pub mod api;
 pub mod audit;
 pub mod cli;
+pub mod cloud;
 pub mod cluster;
 pub mod config;
+pub mod daemon;
 pub mod engine;
 pub mod event;
 pub mod fit;

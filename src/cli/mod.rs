@@ -12,12 +12,16 @@ use clap::{Parser, error::ErrorKind};
 use crate::report::printable;
 
 mod history;
+mod run;
 mod verify;
 
 /// A Kubernetes node autoscaler that remembers
 #[derive(Parser)]
 #[command(name = "tidelog", bin_name = "tidelog", version)]
 enum Command {
+    /// Autoscale a cluster
+    #[command(disable_help_flag = true)]
+    Run(run::Args),
     /// Show what happened, and why
     History(history::Args),
     /// Check that a log is whole, and derive each of its decisions again
@@ -29,6 +33,7 @@ pub fn main(mut args: Vec<OsString>) -> ExitCode {
         args.insert(1, "run".into());
     }
     let result = match Command::try_parse_from(args) {
+        Ok(Command::Run(args)) => run::main(args),
         Ok(Command::History(args)) => history::main(args),
         Ok(Command::Verify(args)) => verify::main(args),
         Err(error) => return usage(&error),

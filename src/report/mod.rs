@@ -4,6 +4,7 @@ mod narrate;
 mod notice;
 mod scrub;
 mod sentence;
+mod status;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -11,4 +12,5 @@ mod words;
 pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
 pub use scrub::{printable, scrub};
+pub use status::{Status, backoff, error_code};
 pub use words::count;

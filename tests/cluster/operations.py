@@ -320,10 +320,8 @@ def bad_flags_get_one_line(c: Cluster) -> None:
 
 def _purchases(autoscaler: Autoscaler) -> list[Json]:
     """The decisions that bought nodes, each fetched with its outcome."""
-    decisions = (
-        autoscaler.api(f"/api/v1/decisions/{row['id']}") for row in autoscaler.api("/api/v1/decisions")["items"]
-    )
-    return [decision for decision in decisions if decision["purchases"]]
+    decisions = (autoscaler.api(f"/v1/decisions/{row['id']}") for row in autoscaler.api("/v1/decisions")["items"])
+    return [decision for decision in decisions if decision["plan"]["purchases"]]
 
 
 def api_tells_of_a_decision_while_it_runs(c: Cluster) -> None:

@@ -1,0 +1,46 @@
+//! `tidelog run`.
+
+use std::io::{self, Write};
+
+use tracing::{info, warn};
+
+use crate::{
+    api,
+    config::{self, Config},
+    daemon::Daemon,
+    store::Reader,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Cluster Autoscaler's flags, which are in Go's syntax
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    flags: Vec<String>,
+}
+
+pub fn main(args: Args) -> anyhow::Result<()> {
+    let config = config::parse(args.flags)?;
+    if config.help {
+        return Ok(write!(io::stdout(), "{}", config::help())?);
+    }
+    super::block_on(async {
+        let daemon = Daemon::prepare(&config).await?;
+        let _api = serve_api(&config)?;
+        daemon.run().await
+    })
+}
+
+fn serve_api(config: &Config) -> anyhow::Result<Option<api::Server>> {
+    let address = config.api_address.as_deref().unwrap_or(api::DEFAULT_ADDRESS);
+    match api::serve(address, Reader::lazy(&config.store)?) {
+        Ok(server) => {
+            info!("The API is at http://{}", server.address());
+            Ok(Some(server))
+        }
+        Err(error) if error.is_taken() && config.api_address.is_none() => {
+            warn!("Running without the API: {error}");
+            Ok(None)
+        }
+        Err(error) => Err(error.into()),
+    }
+}

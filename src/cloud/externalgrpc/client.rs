@@ -1,0 +1,189 @@
+//! The connection to a provider, and what each way for a call to fail says about its effect.
+
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::Deserialize;
+use tonic::{
+    Code, Status,
+    client::Grpc,
+    transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity},
+};
+
+use crate::{manifest, model::*, report::scrub};
+
+const SERVICE: &str = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider";
+const MAX_REPLY_BYTES: usize = 256 << 20;
+/// Notices a peer that vanished without closing. HTTP/2 pings would make Go servers hang up.
+const TCP_KEEPALIVE: Duration = Duration::from_secs(15);
+
+/// The file that `--cloud-config` names.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    address: String,
+    cert: PathBuf,
+    key: PathBuf,
+    cacert: PathBuf,
+    grpc_timeout: Option<String>,
+}
+
+pub struct Client {
+    grpc: Grpc<Channel>,
+    timeout: Duration,
+    pub address: String,
+}
+
+impl Client {
+    /// Connects at the first call, and again whenever the connection has broken.
+    pub fn open(path: &Path) -> Result<Self, String> {
+        let text = std::fs::read_to_string(path).map_err(|error| format!("cannot be read: {error}"))?;
+        let settings: Settings = serde_saphyr::from_str(&text)
+            .map_err(|error| format!("is not valid YAML: {}", error.to_string().lines().next().unwrap_or_default()))?;
+        let timeout = manifest::duration(settings.grpc_timeout.as_deref().unwrap_or("5s"))
+            .map_err(|error| format!("`grpc_timeout`: {error}"))?
+            .to_std();
+        if timeout.is_zero() {
+            return Err("`grpc_timeout` must be above zero, such as 5s".into());
+        }
+        // Connecting gives up before the call does, so that a write that never left is known not to have.
+        let endpoint = settings.endpoint()?.connect_timeout(timeout.mul_f64(0.8)).tcp_keepalive(Some(TCP_KEEPALIVE));
+        let grpc = Grpc::new(endpoint.connect_lazy()).max_decoding_message_size(MAX_REPLY_BYTES);
+        Ok(Self { grpc, timeout, address: settings.address })
+    }
+
+    pub async fn call<Request, Reply>(&self, method: &'static str, request: Request) -> Result<Reply, CallError>
+    where
+        Request: prost::Message + 'static,
+        Reply: prost::Message + Default + 'static,
+    {
+        let mut grpc = self.grpc.clone();
+        let path = format!("/{SERVICE}/{method}").parse().expect("method names are valid in a path");
+        let mut request = tonic::Request::new(request);
+        request.set_timeout(self.timeout);
+        let call = async {
+            grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
+            grpc.unary(request, path, tonic_prost::ProstCodec::default()).await
+        };
+        // tonic's own timer ends at the reply's headers.
+        let late = |_| Err(Status::deadline_exceeded(format!("no answer within {:?}", self.timeout)));
+        let reply = tokio::time::timeout(self.timeout, call).await.unwrap_or_else(late);
+        reply.map(tonic::Response::into_inner).map_err(|status| CallError { method, status })
+    }
+
+    /// A call that the provider need not implement.
+    pub async fn optional<Request, Reply>(&self, method: &'static str, request: Request) -> Result<Option<Reply>, Fault>
+    where
+        Request: prost::Message + 'static,
+        Reply: prost::Message + Default + 'static,
+    {
+        match self.call(method, request).await {
+            Err(error) if error.is_unimplemented() => Ok(None),
+            reply => Ok(Some(reply?)),
+        }
+    }
+
+    /// Sends a write once. One that has several `steps` may have been refused half-way.
+    pub async fn write(&self, method: &'static str, request: impl prost::Message + 'static, steps: usize) -> Outcome {
+        match self.call(method, request).await {
+            Ok(()) => Outcome::Done,
+            Err(error) if error.never_began() || (steps == 1 && error.is_refusal()) => Outcome::Failed(error.into()),
+            Err(error) => Outcome::Unknown(error.into()),
+        }
+    }
+}
+
+impl Settings {
+    fn endpoint(&self) -> Result<Endpoint, String> {
+        let bad_address = || format!("`address` must be host:port, not {:?}", scrub(&self.address));
+        let (host, port) = self.address.rsplit_once(':').ok_or_else(bad_address)?;
+        if host.is_empty() || host.contains(['/', '@']) || port.parse::<u16>().is_err() {
+            return Err(bad_address());
+        }
+        let plaintext = self.cert.as_os_str().is_empty();
+        let scheme = if plaintext { "http" } else { "https" };
+        let endpoint = Endpoint::from_shared(format!("{scheme}://{}", self.address)).map_err(|_| bad_address())?;
+        if plaintext {
+            return Ok(endpoint);
+        }
+        let read = |key: &str, path: &Path| {
+            std::fs::read(path).map_err(|error| {
+                format!(
+                    "mutual TLS needs `cert`, `key` and `cacert`, and `{key}: {}` cannot be read: {error}",
+                    path.display()
+                )
+            })
+        };
+        let tls = ClientTlsConfig::new()
+            .domain_name(host.trim_matches(['[', ']']))
+            .identity(Identity::from_pem(read("cert", &self.cert)?, read("key", &self.key)?))
+            .ca_certificate(Certificate::from_pem(read("cacert", &self.cacert)?));
+        endpoint.tls_config(tls).map_err(|error| {
+            format!(
+                "`cert`, `key` and `cacert` must be PEM files, and the key the certificate's: {}",
+                root_cause(&error)
+            )
+        })
+    }
+}
+
+pub struct CallError {
+    method: &'static str,
+    status: Status,
+}
+
+impl CallError {
+    /// The server's own code, as opposed to one that tonic made up for a broken exchange or a proxy's error page.
+    fn answer(&self) -> Option<Code> {
+        let made_up = self.status.source().is_some() || self.status.message().contains("grpc-status");
+        (!made_up).then(|| self.status.code())
+    }
+
+    fn is_unimplemented(&self) -> bool {
+        // The second is how the example server of Cluster Autoscaler, which many are built on, says it.
+        self.answer() == Some(Code::Unimplemented) || self.status.message() == "GetOptions not implemented"
+    }
+
+    fn never_began(&self) -> bool {
+        let turned_away = matches!(
+            self.answer(),
+            Some(Code::InvalidArgument | Code::Unimplemented | Code::Unauthenticated | Code::PermissionDenied)
+        );
+        turned_away || causes(&self.status).any(|cause| cause.is::<tonic::ConnectError>())
+    }
+
+    fn is_refusal(&self) -> bool {
+        /// Signs that the server's own call to its cloud was cut off.
+        const CUT_OFF: [&str; 7] =
+            ["deadline", "timeout", "timed out", "canceled", "cancelled", "connection reset", ": eof"];
+        match self.answer() {
+            // Go servers give every ordinary error this code.
+            Some(Code::Unknown) => !CUT_OFF.iter().any(|sign| self.status.message().to_lowercase().contains(sign)),
+            Some(Code::NotFound | Code::ResourceExhausted | Code::FailedPrecondition | Code::OutOfRange) => true,
+            _ => false,
+        }
+    }
+}
+
+impl From<CallError> for Fault {
+    fn from(CallError { method, status }: CallError) -> Self {
+        let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
+        let exhausted = status.code() == Code::ResourceExhausted;
+        Self {
+            kind: if exhausted { FaultKind::OutOfResources } else { FaultKind::Other },
+            code: format!("{:?}", status.code()).into(),
+            message: scrub(&format!("{method}: {text}")),
+        }
+    }
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,202 @@
+//! Wires the engine to the store, the cluster and the cloud.
+//!
+//! The engine and the store have a thread each. All else is tasks on the caller's runtime:
+//!
+//! ```text
+//! watches ─► driver ─► journal ─► scribe
+//!              ▲ │        │ durable intents
+//!              │ └ reads ►▼
+//!              └─────── caller
+//! ```
+
+mod backlog;
+mod caller;
+mod clock;
+mod driver;
+mod gauges;
+mod health;
+mod journal;
+mod logging;
+mod metrics;
+mod monitor;
+mod publisher;
+mod scribe;
+
+use std::{io, pin::pin, sync::Arc, time::Duration};
+
+use anyhow::{Context, bail};
+use caller::Caller;
+use clock::Clock;
+use driver::{Driver, Message, Ports};
+use health::Pulse;
+use journal::Journal;
+use metrics::Metrics;
+use publisher::Publisher;
+use scribe::Scribe;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::{mpsc, watch},
+    time::timeout,
+};
+use tracing::{info, warn};
+
+use crate::{
+    cloud::{self, Cloud},
+    cluster::{Cluster, Events, Leadership},
+    config::Config,
+    engine::Engine,
+    event::{Event, Record, Run},
+    model::Uid,
+    report::{self, Level},
+    state::State,
+};
+
+/// How far the watches may run ahead of the engine.
+const WATCH_QUEUE: usize = 1024;
+/// The three steps of a shutdown fit in Kubernetes' default grace period of 30 seconds.
+const LAST_COMMIT: Duration = Duration::from_secs(15);
+const LAST_STATUS: Duration = Duration::from_secs(3);
+const RELEASE: Duration = Duration::from_secs(3);
+
+pub struct Daemon<'a> {
+    config: &'a Config,
+    cloud: Arc<dyn Cloud>,
+    metrics: Arc<Metrics>,
+    pulse: Arc<Pulse>,
+}
+
+impl<'a> Daemon<'a> {
+    /// Finds what is wrong with the flags before anything is waited for, and starts to answer probes.
+    pub async fn prepare(config: &'a Config) -> anyhow::Result<Self> {
+        let provider = config.provider.context("no cloud provider is named: give --cloud-provider=externalgrpc")?;
+        let cloud = cloud::open(provider, config.cloud_config.as_deref())?;
+        let pulse = Arc::new(Pulse::new(config));
+        let (metrics, registry) = Metrics::new(config.per_group_metrics, pulse.clone());
+        monitor::serve(&config.address, registry, pulse.clone()).await?;
+        logging::start(config);
+        config.notes.iter().for_each(|note| info!("{}", report::printable(note)));
+        Ok(Self { config, cloud, metrics, pulse })
+    }
+
+    /// Autoscales until a signal says to stop.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut stop = pin!(stop_signal()?);
+        let elect = async {
+            let cluster = Cluster::connect(&self.config.cluster).await?;
+            let leadership = cluster.lead(&self.config.election).await;
+            anyhow::Ok((cluster, leadership))
+        };
+        let (cluster, leadership) = tokio::select! {
+            elected = elect => elected?,
+            () = &mut stop => return Ok(()),
+        };
+        let result = tokio::select! {
+            result = self.lead(cluster, leadership.clone(), stop) => result,
+            () = leadership.lost() => bail!("the Lease could not be renewed, so another replica may lead: check the API server, and restart"),
+        };
+        // An unreleased Lease only makes the next leader wait.
+        timeout(RELEASE, leadership.release()).await.ok();
+        result
+    }
+
+    /// Opening the store fences its last writer, so this waits for the Lease.
+    async fn lead(
+        &self,
+        cluster: Cluster,
+        leadership: Leadership,
+        mut stop: impl Future + Unpin,
+    ) -> anyhow::Result<()> {
+        let Self { config, cloud, metrics, pulse } = self;
+        let (to_engine, messages) = mpsc::unbounded_channel();
+        let caller = Arc::new(Caller::new(cluster.clone(), leadership.clone(), cloud.clone(), to_engine));
+        let scribe = Scribe::start(config.store.clone(), cluster.uid())?;
+        let mut journal = Journal::new(scribe.clone(), &config.store, caller.clone(), metrics.clone());
+        let past = tokio::select! {
+            past = journal.restore() => past?,
+            _ = &mut stop => return Ok(()),
+        };
+
+        let (news, watches) = mpsc::channel(WATCH_QUEUE);
+        let _watches = cluster.watch(news);
+        let (commits, to_journal) = mpsc::unbounded_channel();
+        let (status, to_publisher) = watch::channel(None);
+        let ports = Ports {
+            messages,
+            watches,
+            commits,
+            status,
+            caller: caller.clone(),
+            metrics: metrics.clone(),
+            pulse: pulse.clone(),
+        };
+        let run = Run {
+            id: Uid(uuid::Uuid::new_v4()),
+            build: crate::BUILD.into(),
+            cluster: cluster.uid(),
+            kubernetes_version: cluster.version().clone(),
+            watched_until: past.watched_until,
+        };
+        let (events, policy) = (cluster.events(), config.policy.clone());
+        let mut observer = observer(Level::of_verbosity(config.verbosity), events.clone(), metrics.clone());
+        spawn_thread("engine", async move || {
+            let (clock, scan_interval) = (Clock::start(past.end), policy.scan_interval);
+            // The engine records its start before it can be observed.
+            observer(&Record { time: clock.now(), event: Event::Started(Box::new(run.clone())) }, &past.state);
+            let mut engine = Engine::new(past.state, clock.now(), run, policy);
+            engine.observe(Box::new(observer));
+            Driver::new(engine, clock, scan_interval, ports).run().await;
+        })?;
+        let publisher = config.cluster.write_status.then(|| {
+            let (metrics, head) = (metrics.clone(), journal.head());
+            tokio::spawn(Publisher { cluster, leadership, events, scribe, metrics, status: to_publisher, head }.run())
+        });
+
+        let mut journal = pin!(journal.run(to_journal));
+        tokio::select! {
+            ended = &mut journal => return ended.map_err(Into::into).and(Err(anyhow::anyhow!("the engine has failed: please report this"))),
+            _ = stop => caller.tell(Message::Stop),
+        }
+        match timeout(LAST_COMMIT, journal).await {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => warn!("The last records are lost: {error}"),
+            Err(_) => warn!("The last records may be lost: the log did not take them within {LAST_COMMIT:?}"),
+        }
+        if let Some(publisher) = publisher {
+            timeout(LAST_STATUS, publisher).await.ok();
+        }
+        Ok(())
+    }
+}
+
+/// Tells of each new record in log lines, Events and counters.
+fn observer(level: Level, events: Events, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
+    let mut in_checkpoint = false;
+    move |record, state| match record.event {
+        Event::SegmentOpened => in_checkpoint = true,
+        Event::CheckpointEnded => in_checkpoint = false,
+        _ if in_checkpoint => {}
+        ref event => {
+            let settles = match event {
+                Event::Finished { action, .. } => state.memory.unsettled.get(action).map(|open| &open.intent.action),
+                _ => None,
+            };
+            report::narrate(record, settles, level).into_iter().for_each(logging::print);
+            report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
+            metrics.count(event, settles);
+        }
+    }
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::quit())?];
+    Ok(async move {
+        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        info!("Stopping");
+    })
+}
+
+/// Runs `work` on a new thread, with a runtime of its own.
+fn spawn_thread(name: &str, work: impl AsyncFnOnce() + Send + 'static) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    std::thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(work())).map(drop)
+}
