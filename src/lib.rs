@@ -1,5 +1,7 @@
 //! A Kubernetes node autoscaler that remembers. `docs/architecture.md` maps these modules.
 
+#![deny(clippy::iter_over_hash_type)]
+
 pub mod api;
 pub mod audit;
 pub mod cli;

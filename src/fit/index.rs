@@ -227,6 +227,7 @@ impl Index {
                 continue;
             }
             profile.counted_in.push((id, selects));
+            #[expect(clippy::disallowed_methods, reason = "a count does not depend on the order")]
             for slot in profile.nodes.keys().map(|node| &self.slots[node.0]) {
                 let Some(host) = &slot.host else { continue };
                 for tenant in slot.tenants.iter().filter(|tenant| tenant.profile == number) {

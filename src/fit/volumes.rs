@@ -97,7 +97,11 @@ impl Storage {
         needs.drivers.extend(template.disks.iter().filter_map(|disk| disk.driver.clone()));
         for (at, name) in pod.claims.iter().enumerate() {
             let key = Key::new(template.namespace.clone(), name.clone());
-            let claim = self.claims.get(&key).filter(|claim| !claim.unusable).ok_or_else(|| name.clone())?;
+            // An ephemeral volume's claim is named after its pod, and may be left from an earlier pod of that name.
+            let is_leftover =
+                |claim: &Claim| claim.owner.is_some_and(|it| it != pod.uid) && name.starts_with(&*pod.name);
+            let claim =
+                self.claims.get(&key).filter(|it| !it.unusable && !is_leftover(it)).ok_or_else(|| name.clone())?;
             needs.topology.extend(self.topology(&key, claim).ok_or_else(|| name.clone())?);
             needs.drivers.extend(self.driver(claim).cloned());
             if claim.modes.contains(AccessModes::READ_WRITE_ONCE_POD) {
