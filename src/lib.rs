@@ -17,6 +17,8 @@ pub mod model;
 pub mod plan;
 pub mod replay;
 pub mod report;
+pub mod scenario;
+pub mod sim;
 pub mod state;
 pub mod store;
 

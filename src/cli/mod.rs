@@ -11,8 +11,10 @@ use clap::{Parser, error::ErrorKind};
 
 use crate::report::printable;
 
+mod demo;
 mod history;
 mod run;
+mod simulate;
 mod verify;
 
 /// A Kubernetes node autoscaler that remembers
@@ -22,6 +24,10 @@ enum Command {
     /// Autoscale a cluster
     #[command(disable_help_flag = true)]
     Run(run::Args),
+    /// Autoscale a simulated cluster through a day with an incident, and serve the API over its log
+    Demo(demo::Args),
+    /// Play a scenario file on virtual time, into a log
+    Simulate(simulate::Args),
     /// Show what happened, and why
     History(history::Args),
     /// Check that a log is whole, and derive each of its decisions again
@@ -34,6 +40,8 @@ pub fn main(mut args: Vec<OsString>) -> ExitCode {
     }
     let result = match Command::try_parse_from(args) {
         Ok(Command::Run(args)) => run::main(args),
+        Ok(Command::Demo(args)) => demo::main(args),
+        Ok(Command::Simulate(args)) => simulate::main(args),
         Ok(Command::History(args)) => history::main(args),
         Ok(Command::Verify(args)) => verify::main(args),
         Err(error) => return usage(&error),

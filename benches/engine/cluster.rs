@@ -1,0 +1,116 @@
+//! A busy cluster, made in the simulator.
+
+use std::{cell::RefCell, path::Path};
+
+use tidelog::{
+    event::{Event, Record},
+    model::*,
+    scenario::Scenario,
+    sim::{Change, PodSpec, Simulator, WorkloadKind, WorkloadSpec},
+    state::State,
+};
+
+const PODS_PER_NODE: u32 = 30;
+const REPLICAS: u32 = 100;
+const GROUPS: u32 = 10;
+
+/// The records of an autoscaler that starts beside full nodes.
+pub fn running(nodes: u32) -> Vec<Record> {
+    play(nodes, [apps(nodes).map(deploy).collect(), vec![Change::Start]])
+}
+
+/// As `running`, with nodes that are a third full, up to the first decision about them.
+pub fn slack(nodes: u32) -> Vec<Record> {
+    let mut records = play(nodes, [apps(nodes / 3).map(deploy).collect(), vec![Change::Start]]);
+    let judges = |record: &Record| matches!(&record.event, Event::Decided(decision) if !decision.plan.nodes.is_empty());
+    records.truncate(records.iter().position(judges).unwrap());
+    records
+}
+
+/// Pods fill the nodes, become ready and are deleted again.
+pub fn lifetimes(nodes: u32) -> Vec<Record> {
+    let ends = apps(nodes).map(|app| Change::Scale(id(app), 0));
+    play(nodes, [vec![Change::Start], apps(nodes).map(deploy).collect(), ends.collect()])
+}
+
+fn apps(nodes: u32) -> std::ops::Range<u32> {
+    0..nodes * PODS_PER_NODE / REPLICAS
+}
+
+/// On nodes of 32 cores, in ten groups and three zones. Each phase gets five seconds.
+fn play(nodes: u32, phases: impl IntoIterator<Item = Vec<Change>>) -> Vec<Record> {
+    let group = |number: u32| {
+        format!(
+            "- {{name: pool{number}, size: {}, max: 100000, capacity: {{cpu: 32, memory: {}Gi}}, \
+             labels: {{topology.kubernetes.io/zone: zone{}}}}}\n",
+            nodes / GROUPS,
+            128 + 16 * number,
+            number % 3
+        )
+    };
+    let groups: String = (0..GROUPS).map(group).collect();
+    let flags = "flags: ['--cores-total=0:10000000', '--memory-total=0:100000000']";
+    let setup = Scenario::parse("bench", &format!("duration: 1h\n{flags}\ngroups:\n{groups}"), Path::new(""));
+    let log = RefCell::new(Vec::new());
+    let mut simulator = Simulator::new(setup.unwrap().setup, |commit| log.borrow_mut().extend(commit));
+    for changes in phases {
+        changes.into_iter().for_each(|change| simulator.change(change).unwrap());
+        simulator.run_until(simulator.now() + Span::seconds(5));
+    }
+    log.take()
+}
+
+/// A workload of 100 pods of one core.
+fn deploy(app: u32) -> Change {
+    let (key, pod) = (id(app).key, PodSpec::from(template(app, 1000)));
+    let workload = WorkloadSpec { key, kind: WorkloadKind::ReplicaSet, replicas: REPLICAS, controller: None, pod };
+    Change::Workload(Box::new(workload))
+}
+
+fn id(app: u32) -> ObjectId {
+    ObjectId::new(Source::ReplicaSets, format!("team{}", app % 20), format!("app{app}"))
+}
+
+/// Every fifth workload keeps its pods on different nodes.
+fn template(app: u32, millicores: i64) -> PodTemplate {
+    let Key { namespace, name } = id(app).key;
+    let apart = PodTerm {
+        topology_key: HOSTNAME_LABEL.into(),
+        selector: Some(Selector(vec![Requirement::equals("app", name.clone())])),
+        namespaces: vec![namespace.clone()],
+        namespace_selector: None,
+    };
+    PodTemplate {
+        namespace,
+        labels: [("app", name.clone())].into_iter().collect(),
+        controller: Some(Owner { api_group: "apps".into(), kind: "ReplicaSet".into(), name }),
+        requests: Resources::new(millicores, 1 << 30, 1),
+        scheduler: "default-scheduler".into(),
+        anti_affinity: (app % 5 == 4).then_some(apart).into_iter().collect(),
+        eviction: EvictionTerms { grace: Span::seconds(30), ..EvictionTerms::default() },
+        ..PodTemplate::default()
+    }
+}
+
+pub fn fold(records: &[Record]) -> State {
+    let mut state = State::default();
+    records.iter().for_each(|record| state.apply(record));
+    state
+}
+
+/// Adds refused pods of `shapes` new workloads. Each asks for over 16 cores, which no node has free.
+pub fn add_pending(state: &mut State, shapes: u32, replicas: u32) {
+    let time = state.time;
+    for shape in 0..shapes {
+        let template = template(1_000_000 + shape, 16_001 + i64::from(shape));
+        let id = Digest::of(&template);
+        state.apply(&Record { time, event: Event::TemplateSeen { id, template: Box::new(template) } });
+        for replica in 0..replicas {
+            let name = format!("new{shape}-{replica}");
+            let unscheduled = Some(Unscheduled::Refused { message: "Insufficient cpu".into() });
+            let (uid, status) = (Uid::derive(&[name.as_bytes()]), PodStatus { unscheduled, ..PodStatus::default() });
+            let pod = Pod { uid, name: name.into(), template: id, created: time, status, ..Pod::default() };
+            state.apply(&Record { time, event: Event::PodSeen(Box::new(pod)) });
+        }
+    }
+}

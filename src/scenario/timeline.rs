@@ -1,0 +1,153 @@
+//! The steps of a timeline.
+
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{
+    expectation::Expectation,
+    groups::GroupEntry,
+    objects::{Manifests, reference},
+    scalars::{Count, Duration, TaintText, text, typed},
+};
+use crate::{
+    model::*,
+    sim::{Change, GroupFault, NodeEdit},
+};
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// From the start.
+    pub at: Span,
+    pub line: u64,
+    /// How a transcript tells of it.
+    pub text: String,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Debug)]
+pub enum Deed {
+    Change(Vec<Change>),
+    Expect(Expectation),
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct StepEntry(Map<String, Value>);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Verb {
+    Apply(Value),
+    Delete(String),
+    Scale(BTreeMap<String, Count>),
+    Ungate(String),
+    Node(NodeEntry),
+    Group(Box<GroupEntry>),
+    Resize(BTreeMap<Str, Count>),
+    Reclaim(BTreeMap<Str, Count>),
+    Fail(BTreeMap<Str, GroupFault>),
+    Recover(Str),
+    Flags(Vec<String>),
+    Autoscaler(Signal),
+    Expect(Expectation),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Signal {
+    Start,
+    Stop,
+    Kill,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct NodeEntry {
+    name: Str,
+    cordon: Option<bool>,
+    scale_down_disabled: Option<bool>,
+    delay_deletion: Option<bool>,
+    reachable: Option<bool>,
+    #[serde(default)]
+    labels: BTreeMap<Str, Str>,
+    taint: Option<TaintText>,
+    untaint: Option<Str>,
+}
+
+impl StepEntry {
+    /// `open` is from the step before until the end of the scenario.
+    pub fn step(mut self, line: u64, open: RangeInclusive<Span>, manifests: &mut Manifests) -> Result<Step, String> {
+        let at = self.0.remove("at").ok_or("a step needs a time, such as `at: 5m`")?;
+        let Duration(at) = typed(&at).map_err(|cause| format!("at: {cause}"))?;
+        if at < *open.start() {
+            return Err(format!(
+                "this step is at {at}, before the one above it at {}; keep them in order",
+                open.start()
+            ));
+        }
+        if at > *open.end() {
+            return Err(format!("this step is at {at}, after the end; raise `duration` from {}", open.end()));
+        }
+        if self.0.len() != 1 {
+            return Err("a step has `at` and one thing to do, such as `apply`, `scale` or `expect`".into());
+        }
+        let told = self.0.iter().map(|(verb, details)| format!("{verb} {}", brief(details))).collect();
+        let changes = match typed(&self.0.into())? {
+            Verb::Apply(entry) => return apply(&entry, manifests).map(|(text, deed)| Step { at, line, text, deed }),
+            Verb::Expect(expectation) => return Ok(Step { at, line, text: told, deed: Deed::Expect(expectation) }),
+            Verb::Delete(name) => vec![Change::Delete(reference(&name)?)],
+            Verb::Ungate(name) => vec![Change::Ungate(reference(&name)?)],
+            Verb::Scale(workloads) => {
+                let scale = |(name, Count(replicas)): (String, _)| Ok(Change::Scale(reference(&name)?, replicas));
+                workloads.into_iter().map(scale).collect::<Result<_, String>>()?
+            }
+            Verb::Node(entry) => entry.changes(),
+            Verb::Group(entry) if entry.has_size() => return Err("`size` is for the start; use a `resize` step".into()),
+            Verb::Group(entry) => vec![Change::Group(Box::new(entry.spec()?.0))],
+            Verb::Resize(groups) => groups.into_iter().map(|(name, size)| Change::Resize(name, size.0)).collect(),
+            Verb::Reclaim(groups) => groups.into_iter().map(|(name, count)| Change::Reclaim(name, count.0)).collect(),
+            Verb::Fail(groups) => groups.into_iter().map(|(name, fault)| Change::FailGroup(name, fault)).collect(),
+            Verb::Recover(name) => vec![Change::RecoverGroup(name)],
+            Verb::Flags(flags) => vec![Change::Policy(Box::new(super::policy(&flags)?))],
+            Verb::Autoscaler(Signal::Start) => vec![Change::Start],
+            Verb::Autoscaler(Signal::Stop) => vec![Change::Stop],
+            Verb::Autoscaler(Signal::Kill) => vec![Change::Kill],
+        };
+        Ok(Step { at, line, text: told, deed: Deed::Change(changes) })
+    }
+}
+
+pub(super) fn apply(entry: &Value, manifests: &mut Manifests) -> Result<(String, Deed), String> {
+    let mut names = Vec::new();
+    let changes = manifests.changes(entry, &mut names)?;
+    Ok((format!("apply {}", names.join(", ")), Deed::Change(changes)))
+}
+
+impl NodeEntry {
+    fn changes(self) -> Vec<Change> {
+        let edits = [
+            self.cordon.map(NodeEdit::Cordon),
+            self.scale_down_disabled.map(NodeEdit::DisableScaleDown),
+            self.delay_deletion.map(NodeEdit::DelayDeletion),
+            self.reachable.map(NodeEdit::Reachable),
+            self.taint.map(|taint| NodeEdit::Taint(taint.0)),
+            self.untaint.map(NodeEdit::Untaint),
+        ];
+        let labels = self.labels.into_iter().map(|(key, value)| NodeEdit::Label(key, value));
+        edits.into_iter().flatten().chain(labels).map(|edit| Change::Node(self.name.clone(), edit)).collect()
+    }
+}
+
+/// In YAML's flow style, without quotes.
+pub(super) fn brief(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(brief).collect::<Vec<_>>().join(", ")),
+        Value::Object(fields) => {
+            let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}: {}", brief(value))).collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        scalar => text(scalar),
+    }
+}

@@ -1,0 +1,146 @@
+//! What people, other programs and bad luck do to a simulated cluster.
+
+use super::*;
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// Creates or updates it. A new pod template replaces all of its pods at once.
+    Workload(Box<WorkloadSpec>),
+    Scale(ObjectId, u32),
+    /// A pod that no simulated controller replaces.
+    Pod(Str, Box<PodSpec>),
+    /// Any watched object but a node or a workload. A budget's status is the simulator's to write.
+    Object(ObjectId, Object),
+    /// A workload with its pods, a pod, a Node (but not its instance) or another object.
+    Delete(ObjectId),
+    /// Lifts the scheduling gates of a pod, or of a workload's present pods.
+    Ungate(ObjectId),
+    Node(Str, NodeEdit),
+
+    /// Adds a group, or changes its bounds, its description and the nodes that it launches from now on.
+    Group(Box<GroupSpec>),
+    /// Someone else sets a group's target. Its newest instances go first, undrained.
+    Resize(Str, u32),
+    FailGroup(Str, GroupFault),
+    RecoverGroup(Str),
+    /// The cloud takes back this many of a group's oldest instances, and lowers its target.
+    Reclaim(Str, u32),
+
+    Policy(Box<Policy>),
+    /// Starts the autoscaler from the fold of its records so far.
+    Start,
+    /// As SIGTERM does.
+    Stop,
+    /// As SIGKILL does.
+    Kill,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeEdit {
+    Cordon(bool),
+    DisableScaleDown(bool),
+    DelayDeletion(bool),
+    Label(Str, Str),
+    Taint(Taint),
+    Untaint(Str),
+    /// Its kubelet stops or resumes reporting.
+    Reachable(bool),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ChangeError {
+    #[error("there is no {what} named {name} at that time")]
+    Missing { what: &'static str, name: String },
+    #[error("there is already a pod named {0}; delete it first")]
+    PodExists(Key),
+    #[error("the autoscaler is already running")]
+    Running,
+    #[error("the autoscaler is not running")]
+    NotRunning,
+}
+
+impl ChangeError {
+    pub(super) fn missing(what: &'static str, name: &impl ToString) -> Self {
+        Self::Missing { what, name: name.to_string() }
+    }
+}
+
+impl<S: FnMut(Vec<Record>)> Simulator<S> {
+    /// Makes a change now. The autoscaler hears of it in the next `run_until`.
+    pub fn change(&mut self, change: Change) -> Result<(), ChangeError> {
+        let Self { cluster, cloud, autoscaler, sink } = self;
+        match change {
+            Change::Workload(spec) => cluster.apply_workload(*spec),
+            Change::Scale(id, replicas) => cluster.scale(&id, replicas)?,
+            Change::Pod(name, spec) => cluster.create_bare_pod(name, *spec)?,
+            Change::Object(id, Object::Budget(budget)) => cluster.apply_budget(id.key, *budget),
+            Change::Object(id, object) => cluster.apply_object(id, object),
+            Change::Delete(id) => cluster.delete(&id)?,
+            Change::Ungate(id) => cluster.ungate(&id)?,
+            Change::Node(name, edit) => cluster.edit_node(&name, edit)?,
+            Change::Group(spec) => cloud.found(cluster, *spec, 0),
+            Change::Resize(name, target) => cloud.group(&name)?.resize(cluster, target),
+            Change::FailGroup(name, fault) => cloud.group(&name)?.fail(fault),
+            Change::RecoverGroup(name) => cloud.group(&name)?.recover(cluster),
+            Change::Reclaim(name, count) => cloud.group(&name)?.reclaim(cluster, count),
+            Change::Policy(policy) => autoscaler.set_policy(cluster, *policy),
+            Change::Start => autoscaler.start(cluster)?,
+            Change::Stop => {
+                let output = autoscaler.stop(cluster.agenda.now)?;
+                autoscaler.carry_out(output, cluster, cloud.spec.latency, sink);
+            }
+            Change::Kill => _ = autoscaler.kill()?,
+        }
+        cluster.settle();
+        Ok(())
+    }
+}
+
+impl Cluster {
+    fn delete(&mut self, id: &ObjectId) -> Result<(), ChangeError> {
+        match id.source {
+            Source::Pods => self.delete_pod(self.pod_named(&id.key)?, None, None),
+            _ if !self.objects.contains_key(id) => return Err(ChangeError::missing("such object", &id.key.name)),
+            Source::Nodes => self.remove_node(&id.key.name),
+            source => {
+                self.drop_controller(id);
+                if source == Source::Budgets {
+                    self.drop_budget(&id.key);
+                }
+                self.remove_object(id);
+            }
+        }
+        Ok(())
+    }
+
+    fn ungate(&mut self, id: &ObjectId) -> Result<(), ChangeError> {
+        let pods = match id.source {
+            Source::Pods => vec![self.pod_named(&id.key)?],
+            _ => self.controllers.pods_of(id)?,
+        };
+        for uid in pods {
+            self.update_pod(uid, |status| drop(status.unscheduled.take_if(|why| *why == Unscheduled::Gated)));
+        }
+        Ok(())
+    }
+
+    fn edit_node(&mut self, name: &Str, edit: NodeEdit) -> Result<(), ChangeError> {
+        if !self.hosts.contains_key(name) {
+            return Err(ChangeError::missing("node", name));
+        }
+        match edit {
+            NodeEdit::Cordon(on) => self.update_node(name, |node| node.cordoned = on),
+            NodeEdit::DisableScaleDown(on) => self.update_node(name, |node| node.scale_down_disabled = on),
+            NodeEdit::DelayDeletion(on) => self.update_node(name, |node| node.delays_deletion = on),
+            NodeEdit::Label(key, value) => self.update_node(name, |node| node.machine.labels.insert(key, value)),
+            NodeEdit::Taint(taint) => {
+                self.update_node(name, |node| node.machine.taints.push(taint));
+                self.expel_intolerant(name);
+            }
+            NodeEdit::Untaint(key) => self.untaint(name, &key),
+            NodeEdit::Reachable(true) => self.regain_contact(name),
+            NodeEdit::Reachable(false) => self.lose_contact(name),
+        }
+        Ok(())
+    }
+}
