@@ -121,8 +121,15 @@ impl Evictee {
                 if log.now > *self.first_try.get_or_insert(log.now) + world.policy.drain.max_eviction_time {
                     return Err(stayed());
                 }
-                if let Fate::Blocks(by) = DrainRules::new(world).fate(clock, pod, world.template(pod)) {
-                    return Err(Abandonment::Blocked { pod: self.pod.clone(), by });
+                match DrainRules::new(world).fate(clock, pod, world.template(pod)) {
+                    Fate::Blocks(by) => return Err(Abandonment::Blocked { pod: self.pod.clone(), by }),
+                    // The watch will tell when the budget recovers. It may not apply, so the server is still asked now and then.
+                    Fate::Leaves { budget: Some((_, Budget { allowed: 0, .. })), .. }
+                        if pod.status.ready && clock.is_before(time + LONGEST_RETRY) =>
+                    {
+                        return Ok(());
+                    }
+                    _ => {}
                 }
                 let evict =
                     Action::Evict { node: drain.removal.node.clone(), pod: self.pod.clone(), grace: self.grace };

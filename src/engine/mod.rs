@@ -46,6 +46,8 @@ pub struct Engine {
     /// Every watch has listed and every group has been asked about.
     informed: bool,
     sample_at: Time,
+    /// The last join in a group with no sample that was looked at.
+    sampled_join: Option<Time>,
 }
 
 impl Engine {
@@ -60,6 +62,7 @@ impl Engine {
             chores: Chores::default(),
             informed: false,
             sample_at: Time::default(),
+            sampled_join: None,
         };
         if engine.state().segment_length == 0 {
             engine.log.record(Event::SegmentOpened);
@@ -206,11 +209,19 @@ impl Engine {
     }
 
     fn sample(&mut self, clock: &mut Clock) {
-        if !clock.is_before(self.sample_at) && self.watching() {
-            sampler::sample(&mut self.log);
+        if !self.watching() {
+            return;
+        }
+        let last_join =
+            self.state().memory.groups.values().filter(|it| it.sample.is_none()).filter_map(|it| it.last_join).max();
+        if !clock.is_before(self.sample_at) {
+            sampler::sample(&mut self.log, false);
             self.sample_at = self.log.now + SAMPLING_PERIOD;
             clock.is_before(self.sample_at);
+        } else if last_join > self.sampled_join {
+            sampler::sample(&mut self.log, true);
         }
+        self.sampled_join = last_join;
     }
 
     fn decide(&mut self, clock: &mut Clock) {

@@ -128,7 +128,13 @@ impl Index {
         let Some(limits) = host.attach_limits.as_deref().or_else(|| storage.attach_limits(&host.name)) else {
             return Ok(());
         };
+        // Telling the volumes apart is slow, and needless on a node that is far from its limit.
+        let uses = slot.tenants.iter().map(|tenant| tenant.pod.claims.len() + self.template(tenant).disks.len());
+        let at_most = uses.sum::<usize>() + needs.drivers.len();
         for (driver, &limit) in limits.iter().filter(|(driver, _)| needs.drivers.contains(driver)) {
+            if at_most + storage.attached(&host.name, driver).count() <= limit as usize {
+                continue;
+            }
             let mut attached: rustc_hash::FxHashSet<_> = storage.attached(&host.name, driver).collect();
             for tenant in &slot.tenants {
                 attached.extend(storage.mounted(&tenant.pod, self.template(tenant), driver));

@@ -177,4 +177,7 @@ pub struct Sample {
     pub attach_limits: AttachLimits,
     #[n(4)]
     pub taken: Time,
+    /// The node was too young to go by. Only its resources and limits were taken, and the rest is the provider's.
+    #[n(5)]
+    pub provisional: bool,
 }

@@ -139,7 +139,13 @@ impl Growth<'_, '_> {
                 }
                 Berth::Node(at) => self.fits_or_disputed(&tenant, census.nodes[at].node.name.clone(), steady_since),
             };
-            self.findings.add(self.pass, verdict, [&*tenant.pod]);
+            match berth {
+                // A purchase names its causes, even a pod that had the same seat on a node that has come and gone.
+                Berth::Seat { bought: true, .. } => {
+                    self.findings.state(verdict, vec![self.pass.world.pod_ref(&tenant.pod)])
+                }
+                _ => self.findings.add(self.pass, verdict, [&*tenant.pod]),
+            }
         }
     }
 

@@ -46,8 +46,13 @@ impl Findings {
     pub fn add<'p>(&mut self, pass: &Pass, verdict: PodVerdict, pods: impl IntoIterator<Item = &'p Pod>) {
         let known = |pod: &&Pod| pass.memory.pods.get(&pod.uid).is_some_and(|it| it.verdict.same_cause(&verdict));
         let news: Vec<_> = pods.into_iter().filter(|pod| !known(pod)).map(|pod| pass.world.pod_ref(pod)).collect();
-        if !news.is_empty() {
-            self.0.entry(verdict).or_default().extend(news);
+        self.state(verdict, news);
+    }
+
+    /// Whether or not it is news.
+    pub fn state(&mut self, verdict: PodVerdict, pods: Vec<PodRef>) {
+        if !pods.is_empty() {
+            self.0.entry(verdict).or_default().extend(pods);
         }
     }
 

@@ -32,11 +32,13 @@ impl NewNode {
     /// From the sample if there is one, else from the provider's template.
     pub(super) fn describe(world: &World, index: &mut Index, group: &Str, sample: Option<&Sample>) -> Option<Self> {
         let machine = match sample {
-            Some(sample) => sample.machine.clone(),
-            None => with_aliases(world.groups.get(group)?.details.as_ref()?.template.clone()?),
+            Some(sample) => &sample.machine,
+            None => world.groups.get(group)?.details.as_ref()?.template.as_ref()?,
         };
-        let machine = sanitised(&world.policy.templates, &machine);
-        let residents = residents(world, &machine, sample);
+        let observed = sample.filter(|sample| !sample.provisional);
+        let machine = sanitised(&world.policy.templates, machine);
+        let machine = if observed.is_some() { machine } else { with_aliases(machine) };
+        let residents = residents(world, &machine, observed);
         let mut free = machine.allocatable.clone();
         residents.iter().for_each(|pod| free.add(&pod.requests, -1));
         let attach_limits = sample.map(|sample| sample.attach_limits.clone()).unwrap_or_default();
