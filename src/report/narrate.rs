@@ -190,7 +190,7 @@ impl Story {
             say!(self, Warning, "Group {group} is in backoff until {until}: {cause}");
         }
         for Discard { group, instance, failed } in &plan.discards {
-            let why = if *failed { "it could not be created" } else { "it never joined the cluster" };
+            let why = if *failed { "it could not be created" } else { "it has no node" };
             say!(self, Info, "Deleting instance {instance} of group {group}: {why}");
         }
         for Resize { group, from, to } in &plan.cancellations {

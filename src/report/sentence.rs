@@ -121,7 +121,7 @@ impl Display for NodeVerdict {
             Self::Unneeded { hold } => write!(f, "it is unneeded, and waits {hold}"),
             Self::Leaving => write!(f, "it is closed for removal"),
             Self::Utilised { utilisation, threshold } => {
-                write!(f, "its utilisation of {utilisation} is not below the threshold of {threshold}")
+                write!(f, "its utilisation of {utilisation} is above the threshold of {threshold}")
             }
             Self::Blocked { pod, by } => write!(f, "pod {pod} cannot be evicted: {by}"),
             Self::NoRoom { pod, misfit: None } => write!(f, "there is no other node for pod {pod}"),
@@ -278,9 +278,12 @@ impl Display for Bid {
                 Expander::LeastWaste => ("waste", |score| decimal(score as f64 / 1e6, 3)),
                 Expander::Price => ("price", |score| decimal(score as f64 / 1e6, 3)),
             };
-            format!("{name} {}", score.map_or("unknown".into(), show))
+            score.map_or(format!("no {name}"), |score| format!("{name} {}", show(score)))
         };
+        // The tie-break repeats the waste of a chain that already has it.
+        let firsts = self.scores.iter().enumerate().filter(|(at, score)| !self.scores[..*at].contains(score));
+        let scores = firsts.map(|(_, first)| score(first));
         let (nodes, pods) = (count(self.nodes, "node"), count(self.pods, "pod"));
-        write!(f, "group {} with {nodes} for {pods} ({})", self.group, list(self.scores.iter().map(score)))
+        write!(f, "group {} with {nodes} for {pods} ({})", self.group, list(scores))
     }
 }
