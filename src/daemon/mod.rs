@@ -19,6 +19,7 @@ mod journal;
 mod logging;
 mod metrics;
 mod monitor;
+mod observer;
 mod publisher;
 mod scribe;
 
@@ -31,6 +32,7 @@ use driver::{Driver, Message, Ports};
 use health::Pulse;
 use journal::Journal;
 use metrics::Metrics;
+use observer::observer;
 use publisher::Publisher;
 use scribe::Scribe;
 use tokio::{
@@ -42,13 +44,12 @@ use tracing::{info, warn};
 
 use crate::{
     cloud::{self, Cloud},
-    cluster::{Cluster, Events, Leadership},
+    cluster::{Cluster, Leadership},
     config::Config,
     engine::Engine,
     event::{Event, Record, Run},
     model::Uid,
     report::{self, Level},
-    state::State,
 };
 
 /// How far the watches may run ahead of the engine.
@@ -165,25 +166,6 @@ impl<'a> Daemon<'a> {
             timeout(LAST_STATUS, publisher).await.ok();
         }
         Ok(())
-    }
-}
-
-/// Tells of each new record in log lines, Events and counters.
-fn observer(level: Level, events: Events, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
-    let mut in_checkpoint = false;
-    move |record, state| match record.event {
-        Event::SegmentOpened => in_checkpoint = true,
-        Event::CheckpointEnded => in_checkpoint = false,
-        _ if in_checkpoint => {}
-        ref event => {
-            let settles = match event {
-                Event::Finished { action, .. } => state.memory.unsettled.get(action).map(|open| &open.intent.action),
-                _ => None,
-            };
-            report::narrate(record, settles, level).into_iter().for_each(logging::print);
-            report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
-            metrics.count(event, settles);
-        }
     }
 }
 

@@ -145,11 +145,20 @@ def provider_that_is_away_is_waited_for(c: Cluster) -> None:
     c.cloud.serve()
     c.expect(pool=2, running=2)
 
+
+def provider_that_goes_away_puts_no_group_in_backoff(c: Cluster) -> None:
+    """The long scan interval lets the purchase, not a read, be the first to find it gone."""
+    c.boot(Group("pool", min=1, size=1))
+    c.apply(deployment("web", 1, "3"))
+    c.expect(running=1)
+    autoscaler = c.start("--scan-interval=10s")
+    _expect_running(c)
     c.cloud.hang_up()
-    c.apply(deployment("web", 3, "3"))
-    c.expect(pool=2, pending=1, hold=3)
+    c.apply(deployment("web", 2, "3"))
+    c.expect(pool=1, pending=1, hold=3)
     c.cloud.serve()
-    c.expect(pool=3, running=3, added=2)
+    c.expect(pool=2, running=2, added=1, within=60)
+    check(not autoscaler.lines("backoff"), f"the group was blamed: {autoscaler.lines('backoff')}")
 
 
 # The API server
@@ -172,6 +181,7 @@ def api_server_that_is_away_is_waited_for(c: Cluster) -> None:
     c.kubelet.start()
     c.apply(deployment("web", 2, "3"))
     c.expect(pool=2, running=2, added=1, within=90)
+    _expect_line(c, autoscaler, "Every watch is in sync again")
 
 
 def api_server_grants_only_the_rights_of_cluster_autoscaler(c: Cluster) -> None:
@@ -299,6 +309,28 @@ def sigterm_ends_the_log_and_hands_over_the_lease(c: Cluster) -> None:
     c.apply(deployment("web", 3, "3"))
     c.expect(pool=3, running=3, added=2)
     _expect_metric(c, second, "tidelog_unmatched_heads_total 0")
+
+
+def sigterm_during_a_drain_opens_the_node_again(c: Cluster) -> None:
+    def closed() -> bool:
+        spec = c.plane.call("GET", "/api/v1/nodes/pool-1")["spec"]
+        keys = [taint["key"] for taint in spec.get("taints", [])]
+        return spec.get("unschedulable") or "ToBeDeletedByClusterAutoscaler" in keys
+
+    c.boot(Group("pool", size=1), controllers=False)
+    autoscaler = c.start("--node-delete-delay-after-taint=5m")
+    c.until(closed, 40, lambda: "the empty node was not closed")
+    _stop(autoscaler)
+    check(not closed(), "the node was left closed")
+
+
+def lease_that_cannot_be_renewed_ends_the_process(c: Cluster) -> None:
+    lease = ("--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=5s", "--leader-elect-retry-period=1s")
+    c.boot(Group("pool"), controllers=False)
+    autoscaler = c.start(*lease, elect=True)
+    _expect_running(c)
+    c.plane.kill_api()
+    _expect_refusal(autoscaler, "Lease")
 
 
 def bad_flags_get_one_line(c: Cluster) -> None:

@@ -152,7 +152,11 @@ impl CallError {
             self.answer(),
             Some(Code::InvalidArgument | Code::Unimplemented | Code::Unauthenticated | Code::PermissionDenied)
         );
-        turned_away || causes(&self.status).any(|cause| cause.is::<tonic::ConnectError>())
+        turned_away || self.never_connected()
+    }
+
+    fn never_connected(&self) -> bool {
+        causes(&self.status).any(|cause| cause.is::<tonic::ConnectError>())
     }
 
     fn is_refusal(&self) -> bool {
@@ -169,12 +173,13 @@ impl CallError {
 }
 
 impl From<CallError> for Fault {
-    fn from(CallError { method, status }: CallError) -> Self {
+    fn from(error: CallError) -> Self {
+        let CallError { method, status } = &error;
         let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
         let exhausted = status.code() == Code::ResourceExhausted;
         Self {
             kind: if exhausted { FaultKind::OutOfResources } else { FaultKind::Other },
-            code: format!("{:?}", status.code()).into(),
+            code: if error.never_connected() { "Unreachable".into() } else { format!("{:?}", status.code()).into() },
             message: scrub(&format!("{method}: {text}")),
         }
     }

@@ -109,7 +109,7 @@ async fn a_write_that_never_connected_failed_and_one_without_an_answer_is_unknow
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let config = format!("address: {}", socket.local_addr().unwrap());
     let outcome = open(&config).unwrap().grow(Uid::default(), &resize(1, 3)).await;
-    assert!(matches!(outcome, Outcome::Failed(_)), "{outcome:?}");
+    assert!(matches!(&outcome, Outcome::Failed(fault) if fault.code == "Unreachable"), "{outcome:?}");
 
     let silent = axum::Router::new().fallback(std::future::pending::<()>);
     serve(socket.listen(1).unwrap(), silent);

@@ -1,0 +1,44 @@
+//! Tells of each new record in log lines, Events and counters.
+
+use std::sync::Arc;
+
+use super::{logging, metrics::Metrics};
+use crate::{
+    cluster::Events,
+    event::{Event, Record},
+    report::{self, Level},
+    state::{State, World},
+};
+
+pub fn observer(level: Level, events: Events, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
+    let mut in_checkpoint = false;
+    move |record, State { world, memory, .. }| match record.event {
+        Event::SegmentOpened => in_checkpoint = true,
+        Event::CheckpointEnded => in_checkpoint = false,
+        _ if in_checkpoint => {}
+        ref event => {
+            let settles = match event {
+                Event::Finished { action, .. } => memory.unsettled.get(action).map(|open| &open.intent.action),
+                _ => None,
+            };
+            if level >= Level::Detail || !repeats_an_outage(world, event) {
+                report::narrate(record, settles, level).into_iter().for_each(logging::print);
+            }
+            if ends_an_outage(world, event) {
+                tracing::info!("Every watch is in sync again");
+            }
+            report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
+            metrics.count(event, settles);
+        }
+    }
+}
+
+/// An API server that goes away breaks every watch alike.
+fn repeats_an_outage(world: &World, event: &Event) -> bool {
+    matches!(event, Event::SourceStale { cause, .. } if world.sources.values().flatten().any(|known| known == cause))
+}
+
+fn ends_an_outage(world: &World, event: &Event) -> bool {
+    let stale = world.sources.iter().filter(|(_, cause)| cause.is_some()).map(|(source, _)| source);
+    matches!(event, Event::SourceSynced { source } if stale.eq([source]))
+}
