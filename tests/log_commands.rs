@@ -56,7 +56,7 @@ async fn a_mistake_gets_one_line_and_a_failing_status() {
     std::fs::write(folder.path().join("notes.txt"), "somebody's notes\n".repeat(99)).unwrap();
     for (args, status, says) in [
         ("history --sinse 2h", 2, "--since"),
-        ("history --since soon", 1, "is not a time"),
+        ("history --since soon", 2, "is not a time"),
         ("history --kind growth", 1, "scale_up"),
         ("history --store absent.db", 1, "absent.db does not exist"),
         ("verify --store notes.txt", 1, "is not a tidelog log"),

@@ -1,91 +1,89 @@
-//! The endpoints, and the bounds on what they may cost.
+//! The endpoints.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    body::Bytes,
     extract::{
-        Path, Query, State,
-        rejection::{PathRejection, QueryRejection},
+        DefaultBodyLimit, Path, RawQuery, State,
+        rejection::{BytesRejection, PathRejection},
     },
-    response::{IntoResponse, Response},
-    routing::get,
+    response::IntoResponse,
+    routing::{MethodRouter, get, post},
 };
-use http::StatusCode;
-use serde::Serialize;
-use tokio::{runtime::Handle, sync::Semaphore};
+use http::{HeaderMap, StatusCode, header};
+use serde_json::json;
+use uuid::Uuid;
 
-use super::{guard, problem::Problem};
-use crate::{
-    audit::{self, AuditError},
-    store::Reader,
-};
+use super::{CATALOG, Format, Operation, Reply, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers};
+use crate::audit::Progress;
 
-const CONCURRENT_READS: usize = 2;
-/// How long a request may wait for its turn, and then how long it may read.
-const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_BODY_BYTES: usize = 4 << 20;
 
 #[derive(Clone)]
-struct Readers {
-    reader: Reader,
-    turns: Arc<Semaphore>,
+pub struct Shared {
+    pub readers: Readers,
+    pub jobs: Arc<Jobs>,
 }
 
-type Answer = Result<Response, Problem>;
-type Parameters = Result<Query<audit::Query>, QueryRejection>;
+type InPath<T> = Result<Path<T>, PathRejection>;
 
-pub fn router(reader: Reader) -> Router {
-    let readers = Readers { reader: reader.giving_up_after(PATIENCE), turns: Semaphore::new(CONCURRENT_READS).into() };
-    Router::new()
-        .route("/", get(index))
-        .route("/v1/events", get(events))
-        .route("/v1/decisions", get(decisions))
-        .route("/v1/decisions/{id}", get(decision))
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such endpoint: / lists them"))
+pub fn router(shared: Shared) -> Router {
+    let add = |router: Router<Shared>, operation: &'static Operation| {
+        router.route(&operation.path(), if operation.is_job { submit(operation) } else { ask(operation) })
+    };
+    CATALOG
+        .iter()
+        .fold(Router::new(), add)
+        .route("/", get(async || Json(json!({ "build": crate::BUILD, "openapi": "/openapi.json" }))))
+        .route("/openapi.json", get(async || Json(openapi::document())))
+        .route("/v1/jobs", get(async |State(shared): State<Shared>| Json(shared.jobs.list())))
+        .route("/v1/jobs/{id}", get(job_status).delete(delete_job))
+        .route("/v1/jobs/{id}/result", get(job_result))
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such endpoint: /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the API only reads: use GET")
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this endpoint takes only the methods in the Allow header")
         })
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(axum::middleware::from_fn(guard::local_only))
-        .with_state(readers)
+        .with_state(shared)
 }
 
-async fn index() -> impl IntoResponse {
-    let endpoints = ["/v1/events", "/v1/decisions", "/v1/decisions/{id}"];
-    Json(serde_json::json!({ "build": crate::BUILD, "endpoints": endpoints }))
+fn ask(operation: &'static Operation) -> MethodRouter<Shared> {
+    get(
+        async move |State(shared): State<Shared>,
+                    path: InPath<Vec<(String, String)>>,
+                    RawQuery(query): RawQuery,
+                    headers: HeaderMap| {
+            let Path(in_path) = path.map_err(Problem::bad_request)?;
+            let query =
+                form_urlencoded::Serializer::for_suffix(query.unwrap_or_default(), 0).extend_pairs(in_path).finish();
+            let (work, format) = ((operation.decode)(query.as_bytes())?, Format::accepted(&headers));
+            shared.readers.read(async move |reader| Ok(work(reader, Progress::default()).await?.render(format))).await
+        },
+    )
 }
 
-async fn events(State(readers): State<Readers>, query: Parameters) -> Answer {
-    let Query(query) = query.map_err(bad_request)?;
-    readers.answer(async move |reader| audit::events(reader, &query, audit::now()).await).await
+fn submit(operation: &'static Operation) -> MethodRouter<Shared> {
+    post(async move |State(shared): State<Shared>, RawQuery(query): RawQuery, body: Result<Bytes, BytesRejection>| {
+        if query.is_some_and(|query| !query.is_empty()) {
+            return Err(Problem::bad_request("a job takes its parameters as a JSON body, not in the URL"));
+        }
+        let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection))?;
+        let job = shared.jobs.submit(operation.name, (operation.decode)(&body)?)?;
+        Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{}", job.id))], Json(job)))
+    })
 }
 
-async fn decisions(State(readers): State<Readers>, query: Parameters) -> Answer {
-    let Query(query) = query.map_err(bad_request)?;
-    readers.answer(async move |reader| audit::decisions(reader, &query, audit::now()).await).await
+async fn job_status(State(shared): State<Shared>, id: InPath<Uuid>) -> Result<impl IntoResponse, Problem> {
+    shared.jobs.status(*id.map_err(Problem::bad_request)?).map(Json)
 }
 
-async fn decision(State(readers): State<Readers>, id: Result<Path<String>, PathRejection>) -> Answer {
-    let Path(id) = id.map_err(bad_request)?;
-    readers.answer(async move |reader| audit::decision(reader, &id).await).await
+async fn delete_job(State(shared): State<Shared>, id: InPath<Uuid>) -> Result<StatusCode, Problem> {
+    shared.jobs.delete(*id.map_err(Problem::bad_request)?).map(|()| StatusCode::NO_CONTENT)
 }
 
-fn bad_request(rejection: impl ToString) -> Problem {
-    Problem::new(StatusCode::BAD_REQUEST, rejection)
-}
-
-impl Readers {
-    /// The read has a thread of its own, and keeps its turn until it ends, even if the client has left.
-    async fn answer<T: Serialize>(
-        self,
-        read: impl AsyncFnOnce(&Reader) -> Result<T, AuditError> + Send + 'static,
-    ) -> Answer {
-        let Ok(Ok(turn)) = tokio::time::timeout(PATIENCE, self.turns.acquire_owned()).await else {
-            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many reads are under way: try again"));
-        };
-        let answer = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            Ok(Json(Handle::current().block_on(read(&self.reader))?).into_response())
-        });
-        answer.await.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
-    }
+async fn job_result(State(shared): State<Shared>, id: InPath<Uuid>, headers: HeaderMap) -> Result<Reply, Problem> {
+    shared.jobs.result(*id.map_err(Problem::bad_request)?, Format::accepted(&headers))
 }

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::oneshot;
 
-use super::{DEFAULT_ADDRESS, routes};
+use super::{DEFAULT_ADDRESS, jobs::Jobs, readers::Readers, routes};
 use crate::store::Reader;
 
 /// It serves until it is dropped.
@@ -65,10 +65,14 @@ fn start(address: SocketAddr, reader: Reader) -> io::Result<Server> {
     let server = Server { address: listener.local_addr()?, _stop: stop };
     let run = move || {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            tokio::select! {
-                result = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes::router(reader)) => result,
+            let jobs = Jobs::new(reader.clone());
+            let router = routes::router(routes::Shared { readers: Readers::new(reader), jobs: jobs.clone() });
+            let result = tokio::select! {
+                result = axum::serve(tokio::net::TcpListener::from_std(listener)?, router) => result,
                 _ = stopped => Ok(()),
-            }
+            };
+            jobs.delete_all();
+            result
         })
     };
     let logged = move || run().inspect_err(|error: &io::Error| tracing::error!("The API has stopped: {error}"));

@@ -1,20 +1,27 @@
 //! Listing decisions, and following one to its outcomes.
 
-use indexmap::IndexMap;
-use serde::Serialize;
+use std::fmt;
 
-use super::{AuditError, Page, Query, focus::Focus, query::Pager};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Answer, AuditError, Page, Query, Question,
+    focus::Focus,
+    query::{Pager, write_lines},
+};
 use crate::{
     event::Event,
     model::*,
-    report::{Level, Line},
+    report::{Level, Line, printable},
     store::{DECISION_KINDS, Entry, Position, Reader, Subject, View, decision_kinds},
 };
 
 /// The shortest start of an id that is looked up.
 const MIN_PREFIX: usize = 4;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct DecisionSummary {
     pub id: Uid,
     pub position: Position,
@@ -26,7 +33,7 @@ pub struct DecisionSummary {
     pub lines: Vec<Line>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct DecisionAccount {
     #[serde(flatten)]
     pub summary: DecisionSummary,
@@ -35,7 +42,7 @@ pub struct DecisionAccount {
     pub removals: Vec<Step<RemovalEnd>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ActionAccount {
     pub id: Uid,
     #[serde(flatten)]
@@ -44,14 +51,15 @@ pub struct ActionAccount {
     pub outcomes: Vec<Step<Outcome>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct RemovalEnd {
     pub node: Str,
     pub abandoned: Option<Box<Abandonment>>,
 }
 
 /// Something that followed from a decision.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{T}Step")]
 pub struct Step<T> {
     pub position: Position,
     pub time: Time,
@@ -59,17 +67,72 @@ pub struct Step<T> {
     pub data: T,
 }
 
-pub async fn decisions(reader: &Reader, query: &Query, now: Time) -> Result<Page<DecisionSummary>, AuditError> {
+impl fmt::Display for DecisionSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_lines(f, self.time, Some(self.id), &self.lines)
+    }
+}
+
+impl fmt::Display for DecisionAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let DecisionSummary { id, time, build, policy, lines, .. } = &self.summary;
+        writeln!(f, "Decision {id} at {time}, by build {} under policy {policy}", printable(build))?;
+        lines.iter().try_for_each(|line| writeln!(f, "  {}", line.text))?;
+        for ActionAccount { intent, outcomes, .. } in &self.actions {
+            writeln!(f, "{}  {}", intent.time, printable(&intent.text))?;
+            outcomes.iter().try_for_each(|outcome| writeln!(f, "{}    {}", outcome.time, printable(&outcome.text)))?;
+        }
+        self.removals.iter().try_for_each(|Step { time, text, data, .. }| {
+            writeln!(f, "{time}  {}", printable(&format!("node {}: {text}", data.node)))
+        })
+    }
+}
+
+impl Answer for DecisionAccount {}
+
+/// List a page of decisions
+#[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Decisions {
+    #[command(flatten)]
+    pub query: Query,
+}
+
+impl Question for Decisions {
+    type Answer = Page<DecisionSummary>;
+
+    async fn answer(&self, reader: &Reader, now: Time) -> Result<Self::Answer, AuditError> {
+        decisions(reader, &self.query, now).await
+    }
+}
+
+/// Show one decision with its reasons, its actions and their outcomes
+#[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+pub struct OneDecision {
+    /// The decision's id, or enough of its start to tell it from the others
+    #[schemars(length(min = MIN_PREFIX), pattern("^[0-9a-fA-F-]+$"))]
+    pub id: String,
+}
+
+impl Question for OneDecision {
+    type Answer = DecisionAccount;
+
+    async fn answer(&self, reader: &Reader, _: Time) -> Result<DecisionAccount, AuditError> {
+        decision(reader, &self.id).await
+    }
+}
+
+pub(super) async fn decisions(reader: &Reader, query: &Query, now: Time) -> Result<Page<DecisionSummary>, AuditError> {
     let mut search = query.search(now, &DECISION_KINDS)?;
     let mut pager = Pager::new(query)?;
     let level = query.level.unwrap_or(Level::Detail);
     let list = async |view: &mut View| {
-        let focus = Focus::of(query, view).await?;
+        let focus = Focus::of(&query.filter, view).await?;
         search.subjects.extend(focus.0.clone());
         let told = |entry: &Entry| level >= Level::Detail || !focus.narrate(&entry.record, None, level).is_empty();
         let take = |entry| !told(&entry) || pager.take(entry);
         // Rows outlive payloads, but are not indexed by pod.
-        if query.pod.is_some() {
+        if query.filter.pod.is_some() {
             search.subjects.push(vec![Subject::Kind("decided")]);
             view.events(&search, take).await?;
         } else {
@@ -81,8 +144,7 @@ pub async fn decisions(reader: &Reader, query: &Query, now: Time) -> Result<Page
     Ok(reader.read(list).await?)
 }
 
-/// `id` is a decision's id, or enough of its start to tell it from the others.
-pub async fn decision(reader: &Reader, id: &str) -> Result<DecisionAccount, AuditError> {
+async fn decision(reader: &Reader, id: &str) -> Result<DecisionAccount, AuditError> {
     if id.len() < MIN_PREFIX || !id.chars().all(|c| c.is_ascii_hexdigit() || c == '-') {
         let help = format!("give a decision's UUID, or at least its first {MIN_PREFIX} digits");
         return Err(AuditError::Invalid(format!("{id:?} is not an id: {help}")));

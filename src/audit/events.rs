@@ -1,11 +1,18 @@
 //! Listing events.
 
-use serde::Serialize;
+use std::fmt;
 
-use super::{AuditError, Page, Query, focus::Focus, query::Pager};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AuditError, Page, Query, Question,
+    focus::Focus,
+    query::{Pager, write_lines},
+};
 use crate::{
     event::{Event, Record},
-    model::Time,
+    model::{Time, Uid},
     report::{Level, Line},
     store::{DECISION_KINDS, Entry, Position, Reader, Trouble, View},
 };
@@ -41,7 +48,7 @@ pub(super) const EVENT_KINDS: [&str; 27] = [
     "checkpoint_ended",
 ];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct EventAccount {
     pub position: Position,
     #[serde(flatten)]
@@ -49,13 +56,44 @@ pub struct EventAccount {
     pub lines: Vec<Line>,
 }
 
-/// Leaves out what checkpoints restate.
-pub async fn events(reader: &Reader, query: &Query, now: Time) -> Result<Page<EventAccount>, AuditError> {
+impl fmt::Display for EventAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_lines(f, self.record.time, decision_of(&self.record.event), &self.lines)
+    }
+}
+
+/// The decision that the event is, or follows from.
+pub(super) fn decision_of(event: &Event) -> Option<Uid> {
+    match event {
+        Event::Decided(decision) => Some(decision.id),
+        Event::Intended(intent) => intent.decision,
+        Event::Inspected { decision, .. } | Event::RemovalEnded { decision, .. } => Some(*decision),
+        _ => None,
+    }
+}
+
+/// List a page of events, without what checkpoints restate
+#[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Events {
+    #[command(flatten)]
+    pub query: Query,
+}
+
+impl Question for Events {
+    type Answer = Page<EventAccount>;
+
+    async fn answer(&self, reader: &Reader, now: Time) -> Result<Self::Answer, AuditError> {
+        events(reader, &self.query, now).await
+    }
+}
+
+pub(super) async fn events(reader: &Reader, query: &Query, now: Time) -> Result<Page<EventAccount>, AuditError> {
     let mut search = query.search(now, &[&DECISION_KINDS[..], &EVENT_KINDS].concat())?;
     let mut pager = Pager::new(query)?;
     let level = query.level.unwrap_or(Level::Trace);
     let list = async |view: &mut View| {
-        let focus = Focus::of(query, view).await?;
+        let focus = Focus::of(&query.filter, view).await?;
         search.subjects.extend(focus.0.clone());
         let told = |entry: &Entry| level == Level::Trace || !focus.narrate(&entry.record, None, level).is_empty();
         view.events(&search, |entry| !told(&entry) || pager.take(entry)).await?;

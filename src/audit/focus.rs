@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Query;
+use super::Filter;
 use crate::{
     event::{Event, Record},
     model::*,
@@ -17,10 +17,10 @@ const MAX_NAMESAKES: usize = 1000;
 pub struct Focus<'a>(pub Vec<Vec<Subject<'a>>>);
 
 impl<'a> Focus<'a> {
-    pub async fn of(query: &'a Query, view: &mut View) -> Result<Self, Trouble> {
-        let named = [query.group.as_deref().map(Subject::Group), query.node.as_deref().map(Subject::Node)];
+    pub async fn of(filter: &'a Filter, view: &mut View) -> Result<Self, Trouble> {
+        let named = [filter.group.as_deref().map(Subject::Group), filter.node.as_deref().map(Subject::Node)];
         let mut lists: Vec<_> = named.into_iter().flatten().map(|subject| vec![subject]).collect();
-        if let Some(pod) = &query.pod {
+        if let Some(pod) = &filter.pod {
             lists.push(pod_uids(view, pod).await?.into_iter().map(Subject::Pod).collect());
         }
         Ok(Self(lists))

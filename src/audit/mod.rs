@@ -4,14 +4,18 @@ mod decisions;
 mod events;
 mod focus;
 mod moment;
+mod progress;
 mod query;
+mod question;
 #[cfg(test)]
 mod tests;
 
-pub use decisions::{DecisionAccount, DecisionSummary, decision, decisions};
-pub use events::{EventAccount, events};
-pub use moment::now;
-pub use query::{Page, Query};
+pub use decisions::{DecisionAccount, DecisionSummary, Decisions, OneDecision};
+pub use events::{EventAccount, Events};
+pub use moment::{Moment, Window, present};
+pub use progress::{Progress, Stage};
+pub use query::{Filter, Page, Query};
+pub use question::{Answer, Failure, Job, Question, Upload};
 
 use crate::store::StoreError;
 
@@ -22,6 +26,8 @@ pub enum AuditError {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    #[error("it was cancelled")]
+    Cancelled,
     #[error(transparent)]
     Store(#[from] StoreError),
 }

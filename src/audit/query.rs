@@ -1,42 +1,96 @@
 //! What to list, and one page of the answer.
 
-use serde::{Deserialize, Serialize};
+use std::fmt;
 
-use super::{AuditError, moment};
+use schemars::JsonSchema;
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, value},
+};
+
+use super::{Answer, AuditError, Window};
 use crate::{
-    model::Time,
-    report::Level,
+    model::{Time, Uid},
+    report::{Level, Line},
     store::{Entry, Order, Position, Search, Subject},
 };
 
 /// A page ends early once its records take this much when encoded, so that few large ones cost no more than many.
 const PAGE_BYTES: usize = 1 << 20;
 
-/// As the user gave it. Every condition must hold.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Query {
-    pub since: Option<String>,
-    pub until: Option<String>,
-    /// Any of these, with commas between them.
+/// Every condition must hold.
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
+pub struct Filter {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub window: Window,
+    /// Only these kinds of event or decision, such as scale_up,scale_down,setback
+    #[arg(long, value_name = "KINDS")]
     pub kind: Option<String>,
+    /// Only what names this node group
+    #[arg(long, value_name = "ID")]
     pub group: Option<String>,
+    /// Only what names this node
+    #[arg(long, value_name = "NAME")]
     pub node: Option<String>,
-    /// A name, `namespace/name` or a uid.
+    /// Only what names this pod: a name, namespace/name or a uid
+    #[arg(long, value_name = "[NAMESPACE/]NAME")]
     pub pod: Option<String>,
-    /// Only what has a line at this level or a graver one.
+}
+
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
+pub struct Query {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub filter: Filter,
+    /// Only what has a line at this level or a graver one: warning, info, detail or trace
+    #[arg(long, value_parser = variant::<Level>)]
     pub level: Option<Level>,
+    /// Which come first: newest or oldest
+    #[arg(long, value_parser = variant::<Order>, default_value = "newest")]
+    #[serde(default)]
     pub order: Order,
-    /// The `next` of the page before.
+    /// The `next` of the page before
+    #[arg(long)]
     pub cursor: Option<Position>,
+    /// The most items on a page, 100 unless given
+    #[arg(short = 'n', long, value_name = "N")]
+    #[schemars(range(min = 1, max = Query::MAX_LIMIT))]
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize)]
+fn variant<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
+    T::deserialize(value::StrDeserializer::new(name))
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// `None` on the last page.
+    /// The cursor of the next page, or null on the last.
     pub next: Option<Position>,
+}
+
+impl<T: fmt::Display> fmt::Display for Page<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.items.iter().try_for_each(|item| item.fmt(f))?;
+        match self.next {
+            Some(next) => writeln!(f, "There is more: add --cursor {next}"),
+            None if self.items.is_empty() => writeln!(f, "Nothing in the log matches."),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<T: fmt::Display + Serialize + JsonSchema> Answer for Page<T> {}
+
+/// An item's lines, each after its time and the start of its decision's id.
+pub(super) fn write_lines(f: &mut impl fmt::Write, time: Time, decision: Option<Uid>, lines: &[Line]) -> fmt::Result {
+    let decision = decision.map(|id| id.to_string()).unwrap_or_default();
+    lines.iter().try_for_each(|line| {
+        let warning = if line.level == Level::Warning { "WARNING: " } else { "" };
+        writeln!(f, "{time}  {decision:8.8}  {warning}{}", line.text)
+    })
 }
 
 impl Query {
@@ -45,18 +99,14 @@ impl Query {
 
     /// All but the subjects, which may take the log to resolve.
     pub(super) fn search(&self, now: Time, known_kinds: &[&str]) -> Result<Search<'_>, AuditError> {
-        let bound = |text: &Option<String>, open| text.as_ref().map_or(Ok(Time(open)), |text| moment::parse(text, now));
-        let times = bound(&self.since, i64::MIN)?..bound(&self.until, i64::MAX)?;
-        if times.start > times.end {
-            return Err(AuditError::Invalid(format!("since ({}) is after until ({})", times.start, times.end)));
-        }
+        let times = self.filter.window.resolve(now)?;
         let kind = |kind| match known_kinds.contains(&kind) {
             true => Ok(Subject::Kind(kind)),
             false => {
                 Err(AuditError::Invalid(format!("{kind:?} is not a kind: give any of {}", known_kinds.join(", "))))
             }
         };
-        let kinds = self.kind.iter().map(|kinds| kinds.split(',').map(str::trim).map(kind).collect());
+        let kinds = self.filter.kind.iter().map(|kinds| kinds.split(',').map(str::trim).map(kind).collect());
         let subjects = kinds.collect::<Result<_, _>>()?;
         Ok(Search { subjects, times, order: self.order, after: self.cursor, restated: false })
     }

@@ -1,8 +1,7 @@
-use super::*;
+use super::{decisions::decisions, events::events, *};
 use crate::{
     event::Event,
     model::*,
-    report::Level,
     store::{
         Order,
         tests::{Log, at, scale_up, uid},
@@ -33,6 +32,10 @@ async fn log() -> Log {
     .await
 }
 
+fn asking(query: &str) -> Query {
+    serde_urlencoded::from_str(query).unwrap()
+}
+
 async fn told(log: &Log, query: Query) -> Vec<String> {
     let page = events(&log.reader(), &Query { order: Order::Oldest, ..query }, Time(5000)).await.unwrap();
     page.items.into_iter().flat_map(|item| item.lines).map(|line| line.text).collect()
@@ -41,7 +44,7 @@ async fn told(log: &Log, query: Query) -> Vec<String> {
 #[tokio::test]
 async fn a_pod_is_followed_by_name_to_its_end() {
     let log = log().await;
-    let query = Query { pod: Some("shop/web-1".into()), ..Query::default() };
+    let query = asking("pod=shop/web-1");
     assert_eq!(
         told(&log, query.clone()).await,
         [
@@ -53,27 +56,27 @@ async fn a_pod_is_followed_by_name_to_its_end() {
     );
     let found = decisions(&log.reader(), &query, Time(0)).await.unwrap();
     assert_eq!(found.items.iter().map(|decision| decision.id).collect::<Vec<_>>(), [uid(1)]);
-    assert_eq!(told(&log, Query { pod: Some("web-1".into()), ..Query::default() }).await.len(), 5);
-    assert!(told(&log, Query { pod: Some("nobody".into()), ..Query::default() }).await.is_empty());
+    assert_eq!(told(&log, asking("pod=web-1")).await.len(), 5);
+    assert!(told(&log, asking("pod=nobody")).await.is_empty());
 }
 
 #[tokio::test]
 async fn a_subject_gets_only_its_part_of_a_decision_and_its_outcomes() {
     let log = log().await;
-    let lines = told(&log, Query { node: Some("n2".into()), ..Query::default() }).await;
+    let lines = told(&log, asking("node=n2")).await;
     assert_eq!(lines, ["Node n2: it has the scale-down-disabled annotation"]);
-    let lines = told(&log, Query { group: Some("b".into()), kind: Some("intended".into()), ..Query::default() }).await;
+    let lines = told(&log, asking("group=b&kind=intended")).await;
     assert_eq!(lines, ["Scale-up: setting group b size to 2", "The call to grow group b from 1 to 2: done"]);
 }
 
 #[tokio::test]
 async fn time_kind_and_level_filter_together() {
     let log = log().await;
-    let query = Query { since: Some("2s".into()), level: Some(Level::Info), ..Query::default() };
+    let query = asking("since=2s&level=info");
     let grows = "Group b grows from 1 to 2 (max: 5) for 1 pod: shop/web-2";
     assert_eq!(told(&log, query.clone()).await, [grows, "Scale-up: setting group b size to 2"]);
-    assert_eq!(told(&log, Query { kind: Some("scale_up,gap".into()), ..query }).await, [grows]);
-    let query = Query { kind: Some("scale_up".into()), until: Some("2s".into()), ..Query::default() };
+    assert_eq!(told(&log, asking("since=2s&level=info&kind=scale_up,gap")).await, [grows]);
+    let query = asking("kind=scale_up&until=2s");
     let found = decisions(&log.reader(), &query, Time(5000)).await.unwrap();
     assert_eq!(found.items.iter().map(|decision| decision.id).collect::<Vec<_>>(), [uid(1)]);
 }

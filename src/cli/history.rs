@@ -6,9 +6,8 @@ use std::{
 };
 
 use crate::{
-    audit::{self, EventAccount, Query},
+    audit::{self, EventAccount, Events, Filter, Query, Question},
     config,
-    event::Event,
     report::Level,
     store::{Order, Reader},
 };
@@ -20,24 +19,8 @@ pub struct Args {
     /// The log; it may be in use
     #[arg(long, value_name = "PATH", default_value = config::DEFAULT_STORE)]
     store: PathBuf,
-    /// From this time on: 2026-03-01T03:12:00Z, 2026-03-01 (UTC), or 2h for that long ago
-    #[arg(long, value_name = "TIME")]
-    since: Option<String>,
-    /// Before this time
-    #[arg(long, value_name = "TIME")]
-    until: Option<String>,
-    /// Only these kinds of event or decision, such as scale_up,scale_down,setback
-    #[arg(long, value_name = "KINDS")]
-    kind: Option<String>,
-    /// Only what names this node group
-    #[arg(long, value_name = "ID")]
-    group: Option<String>,
-    /// Only what names this node
-    #[arg(long, value_name = "NAME")]
-    node: Option<String>,
-    /// Only what names this pod; a uid also does
-    #[arg(long, value_name = "[NAMESPACE/]NAME")]
-    pod: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     /// Also each group's and node's reason; twice, every observation
     #[arg(short, long, action = clap::ArgAction::Count)]
     verbose: u8,
@@ -50,22 +33,25 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<()> {
-    let Args { store, since, until, kind, group, node, pod, verbose, limit, json } = args;
+    let Args { store, filter, verbose, limit, json } = args;
     let level = match verbose {
-        0 if [&kind, &group, &node, &pod].iter().all(|filter| filter.is_none()) => Level::Info,
+        0 if [&filter.kind, &filter.group, &filter.node, &filter.pod].iter().all(|filter| filter.is_none()) => {
+            Level::Info
+        }
         1 => Level::Detail,
         _ => Level::Trace,
     };
-    let last = limit.map(usize::from).or(since.is_none().then_some(DEFAULT_LIMIT));
-    let mut query = Query { since, until, kind, group, node, pod, level: Some(level), ..Query::default() };
+    let last = limit.map(usize::from).or(filter.window.since.is_none().then_some(DEFAULT_LIMIT));
+    let mut query = Query { filter, level: Some(level), ..Query::default() };
     super::block_on(async {
-        let (reader, now) = (Reader::lazy(store)?, audit::now());
+        let reader = Reader::lazy(store)?;
+        let now = audit::present(&reader).await?;
         let mut out = BufWriter::new(io::stdout().lock());
         // Finding where the last few begin, and then going forward, holds only one page at a time.
         let mut left = last.unwrap_or(0);
         while left > 0 {
             query.limit = Some(left.min(Query::MAX_LIMIT));
-            let page = audit::events(&reader, &query, now).await?;
+            let page = Events { query: query.clone() }.answer(&reader, now).await?;
             left = page.next.map_or(0, |_| left - page.items.len());
             query.cursor = page.next;
         }
@@ -74,7 +60,7 @@ pub fn main(args: Args) -> anyhow::Result<()> {
         query.cursor = query.cursor.map(|oldest| oldest - 1);
         let mut shown = 0;
         loop {
-            let page = audit::events(&reader, &query, now).await?;
+            let page = Events { query: query.clone() }.answer(&reader, now).await?;
             shown += page.items.len();
             page.items.iter().try_for_each(|event| print(&mut out, event, json))?;
             query.cursor = page.next;
@@ -97,15 +83,5 @@ fn print(out: &mut impl Write, event: &EventAccount, json: bool) -> io::Result<(
         serde_json::to_writer(&mut *out, event)?;
         return writeln!(out);
     }
-    let decision = match &event.record.event {
-        Event::Decided(decision) => Some(decision.id),
-        Event::Intended(intent) => intent.decision,
-        Event::Inspected { decision, .. } | Event::RemovalEnded { decision, .. } => Some(*decision),
-        _ => None,
-    };
-    let decision = decision.map(|id| id.to_string()).unwrap_or_default();
-    event.lines.iter().try_for_each(|line| {
-        let warning = if line.level == Level::Warning { "WARNING: " } else { "" };
-        writeln!(out, "{}  {decision:8.8}  {warning}{}", event.record.time, line.text)
-    })
+    write!(out, "{event}")
 }

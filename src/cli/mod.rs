@@ -7,15 +7,18 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, error::ErrorKind};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, error::ErrorKind};
 
-use crate::report::printable;
+use crate::{audit::Failure, report::printable};
 
+mod ask;
+mod bar;
 mod demo;
 mod history;
+pub mod output;
 mod run;
 mod simulate;
-mod verify;
+mod source;
 
 /// A Kubernetes node autoscaler that remembers
 #[derive(Parser)]
@@ -30,25 +33,44 @@ enum Command {
     Simulate(simulate::Args),
     /// Show what happened, and why
     History(history::Args),
-    /// Check that a log is whole, and derive each of its decisions again
-    Verify(verify::Args),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main(mut args: Vec<OsString>) -> ExitCode {
     if args.first().is_some_and(|program| Path::new(program).ends_with("cluster-autoscaler")) {
         args.insert(1, "run".into());
     }
-    let result = match Command::try_parse_from(args) {
-        Ok(Command::Run(args)) => run::main(args),
-        Ok(Command::Demo(args)) => demo::main(args),
-        Ok(Command::Simulate(args)) => simulate::main(args),
-        Ok(Command::History(args)) => history::main(args),
-        Ok(Command::Verify(args)) => verify::main(args),
+    let result = match command().try_get_matches_from(args) {
+        Ok(matches) => dispatch(&matches),
         Err(error) => return usage(&error),
     };
     match result {
-        Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => fail(&format!("{error:#}"), 1),
+        Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => {
+            fail(&format!("{error:#}"), error.downcast_ref().map_or(1, |failure: &Failure| failure.status))
+        }
         _ => ExitCode::SUCCESS,
+    }
+}
+
+fn command() -> clap::Command {
+    ask::add_commands(Command::command())
+}
+
+fn dispatch(matches: &ArgMatches) -> anyhow::Result<()> {
+    if let Some((operation, matches)) = ask::find(matches) {
+        return ask::main(operation, matches);
+    }
+    match Command::from_arg_matches(matches)? {
+        Command::Run(args) => run::main(args),
+        Command::Demo(args) => demo::main(args),
+        Command::Simulate(args) => simulate::main(args),
+        Command::History(args) => history::main(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command(), "tidelog", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
     }
 }
 
@@ -74,5 +96,14 @@ fn is_closed_pipe(error: &io::Error) -> bool {
 }
 
 fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(future);
+    // Work that was interrupted is not waited for.
+    runtime.shutdown_background();
+    result
+}
+
+#[test]
+fn no_two_arguments_clash() {
+    command().debug_assert();
 }

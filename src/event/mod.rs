@@ -4,19 +4,20 @@ mod codec;
 
 pub use codec::{DecodeError, FORMAT_VERSION, decode, encode};
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::*;
 
 /// An event and its log time. Its position is given by the store.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Record {
     pub time: Time,
     #[serde(flatten)]
     pub event: Event,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Event {
     /// The fold starts afresh here. The records up to `CheckpointEnded` restate what is live.
@@ -171,7 +172,7 @@ pub enum Event {
     Recalled(#[n(0)] Box<Recollection>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Run {
     /// Random. It seeds the ids of decisions and actions, and the random expander.
     #[n(0)]
@@ -189,7 +190,7 @@ pub struct Run {
 }
 
 /// How a group differs from its last read.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupRead {
     #[n(0)]
     pub group: Str,

@@ -1,12 +1,13 @@
 //! Writes to Kubernetes and the cloud, and how they end.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
 /// An action that is about to be sent. It is durable first.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Intent {
     #[n(0)]
     pub id: Uid,
@@ -18,7 +19,7 @@ pub struct Intent {
 }
 
 /// One outside call.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Action {
     #[n(0)]
@@ -78,7 +79,7 @@ pub enum Action {
 }
 
 /// An instance to delete.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Member {
     #[n(0)]
     pub instance: Str,
@@ -120,7 +121,7 @@ impl Action {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Outcome {
     #[n(0)]

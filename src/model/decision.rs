@@ -1,12 +1,13 @@
 //! What one pass of the planner concludes.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
 /// A plan, and what it takes to derive it again from the records before it.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Decision {
     #[n(0)]
     pub id: Uid,
@@ -22,7 +23,7 @@ pub struct Decision {
     pub plan: Plan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -35,7 +36,7 @@ pub enum Scope {
 }
 
 /// Only news: a pass that changes no verdict and starts nothing yields an empty plan, which is not recorded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Plan {
     #[n(0)]
     pub setbacks: Vec<Setback>,
@@ -74,7 +75,7 @@ impl Plan {
 }
 
 /// A group failed to supply nodes, and is not tried again until `until`.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Setback {
     #[n(0)]
     pub group: Str,
@@ -87,7 +88,7 @@ pub struct Setback {
     pub until: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum SetbackCause {
     /// The call to grow it failed.
@@ -111,7 +112,7 @@ pub enum SetbackCause {
 }
 
 /// An instance to delete that has no node.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Discard {
     #[n(0)]
     pub group: Str,
@@ -122,7 +123,7 @@ pub struct Discard {
     pub failed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Resize {
     #[n(0)]
     pub group: Str,
@@ -133,12 +134,12 @@ pub struct Resize {
 }
 
 /// One choice among groups, for the pods that earlier rounds left. The winner is first.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct Round(#[n(0)] pub Vec<Bid>);
 
 /// What growing one group would achieve.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Bid {
     #[n(0)]
     pub group: Str,
@@ -152,7 +153,7 @@ pub struct Bid {
     pub scores: Vec<(Expander, Option<i64>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Purchase {
     #[n(0)]
     #[serde(flatten)]
@@ -165,7 +166,7 @@ pub struct Purchase {
     pub first_seat: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodFinding {
     #[n(0)]
     pub verdict: PodVerdict,
@@ -173,7 +174,7 @@ pub struct PodFinding {
     pub pods: Vec<PodRef>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct NodeFinding {
     #[n(0)]
     pub node: Str,
@@ -182,7 +183,7 @@ pub struct NodeFinding {
 }
 
 /// A node to drain and delete.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Removal {
     #[n(0)]
     pub node: Str,
@@ -201,7 +202,7 @@ pub struct Removal {
     pub moves: Vec<Move>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum RemovalKind {
@@ -213,7 +214,7 @@ pub enum RemovalKind {
     Unready,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Move {
     #[n(0)]
     pub pod: PodRef,
@@ -221,7 +222,7 @@ pub struct Move {
     pub to: Str,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Reprieve {
     #[n(0)]
     pub node: Str,
@@ -230,7 +231,7 @@ pub struct Reprieve {
 }
 
 /// Why a removal was given up.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Abandonment {
     #[n(0)]

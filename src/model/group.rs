@@ -1,12 +1,13 @@
 //! Node groups, as a cloud describes them.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
 /// What a provider says about itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Catalog {
     #[n(0)]
     pub groups: std::collections::BTreeMap<Str, Bounds>,
@@ -17,7 +18,7 @@ pub struct Catalog {
     pub pod_prices: Option<PodPrices>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Bounds {
     #[n(0)]
     pub min: u32,
@@ -26,12 +27,12 @@ pub struct Bounds {
 }
 
 /// Millionths of the provider's currency for an hour.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct Price(#[n(0)] pub i64);
 
 /// What a provider charges for a pod's requests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodPrices {
     #[n(0)]
     pub core: Price,
@@ -42,7 +43,7 @@ pub struct PodPrices {
 }
 
 /// The parts of a group that seldom change.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupDetails {
     /// The provider's idea of a new node, without a hostname label.
     #[n(0)]
@@ -54,7 +55,7 @@ pub struct GroupDetails {
 }
 
 /// Where a group departs from the flags.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupOverrides {
     #[n(0)]
     pub utilisation_threshold: Option<Ratio>,
@@ -75,7 +76,7 @@ pub struct GroupOverrides {
 }
 
 /// The settings that a group may override.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupOptions {
     #[n(0)]
     pub utilisation_threshold: Ratio,
@@ -119,7 +120,7 @@ pub struct GroupSize {
     pub instances: std::collections::BTreeMap<Str, InstanceState>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum InstanceState {
     /// Also an instance whose state the provider does not tell.
@@ -135,7 +136,7 @@ pub enum InstanceState {
 }
 
 /// An error from outside. Its text has been cleared of credentials and cut to a bounded length.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Fault {
     #[n(0)]
     pub kind: FaultKind,
@@ -151,7 +152,7 @@ impl Fault {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
@@ -164,7 +165,7 @@ pub enum FaultKind {
 }
 
 /// A group's new node, as learnt from one that it really has.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Sample {
     #[n(0)]
     pub node: Str,

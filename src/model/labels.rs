@@ -1,6 +1,7 @@
 //! Labels, and the selectors that match them.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Str;
@@ -12,8 +13,9 @@ pub const BETA_ZONE_LABEL: &str = "failure-domain.beta.kubernetes.io/zone";
 pub const BETA_REGION_LABEL: &str = "failure-domain.beta.kubernetes.io/region";
 
 /// Sorted by key. A list, since most hold a handful and a cluster has many.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, JsonSchema)]
 #[cbor(transparent)]
+#[schemars(with = "std::collections::BTreeMap<String, String>")]
 pub struct Labels(#[n(0)] Vec<(Str, Str)>);
 
 impl Labels {
@@ -56,7 +58,7 @@ impl Serialize for Labels {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 pub enum Operator {
     #[n(0)]
@@ -73,7 +75,7 @@ pub enum Operator {
     Lt,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Requirement {
     #[n(0)]
     pub key: Str,
@@ -107,7 +109,7 @@ impl Requirement {
 
 /// All of these must hold, so an empty one matches everything. Kubernetes' nil selector, which matches
 /// nothing, is `None` wherever it can occur.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct Selector(#[n(0)] pub Vec<Requirement>);
 
@@ -126,12 +128,12 @@ impl Selector {
 }
 
 /// One of these terms must hold, so an empty one matches no node.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct NodeSelector(#[n(0)] pub Vec<NodeTerm>);
 
 /// A term with no requirement matches every node. Kubernetes' empty term matches none, so it is left out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct NodeTerm {
     #[n(0)]
     pub labels: Selector,

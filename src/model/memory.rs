@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Recollection {
     #[n(0)]
@@ -26,7 +27,7 @@ pub enum Recollection {
     Dispute(#[n(0)] Digest, #[n(1)] bool),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupMemory {
     /// The target that our writes should have left, until a read confirms it.
     #[n(0)]
@@ -74,7 +75,7 @@ pub struct GroupMemory {
     pub last_departure: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Expectation {
     #[n(0)]
     pub target: u32,
@@ -85,7 +86,7 @@ pub struct Expectation {
     pub since: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Boot {
     #[n(0)]
     pub since: Time,
@@ -99,7 +100,7 @@ pub struct Boot {
     pub spared: Option<Time>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Backoff {
     #[n(0)]
     pub since: Time,
@@ -109,7 +110,7 @@ pub struct Backoff {
     pub cause: SetbackCause,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct NodeMemory {
     #[n(0)]
     pub verdict: NodeVerdict,
@@ -125,7 +126,7 @@ pub struct NodeMemory {
     pub released: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodMemory {
     #[n(0)]
     pub verdict: PodVerdict,
@@ -137,7 +138,7 @@ pub struct PodMemory {
 }
 
 /// A removal under way.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Drain {
     #[n(0)]
     pub removal: Removal,
@@ -149,7 +150,7 @@ pub struct Drain {
     pub since: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
@@ -165,7 +166,7 @@ pub enum Stage {
     Deleting,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Unsettled {
     #[n(0)]
     pub intent: Intent,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
@@ -15,7 +16,7 @@ pub const CORDONED_ANNOTATION: &str = "tidelog/cordoned";
 /// The RFC 3339 time from which a cloud delete of this node may be under way.
 pub const DELETING_SINCE_ANNOTATION: &str = "tidelog/deleting-since";
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Node {
     #[n(0)]
     pub name: Str,
@@ -57,7 +58,7 @@ pub struct Node {
 }
 
 /// What a node offers pods; also the description of a node that does not exist yet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Machine {
     #[n(0)]
     pub labels: Labels,
@@ -70,7 +71,7 @@ pub struct Machine {
     pub allocatable: Resources,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Closure {
     /// `CORDONED_ANNOTATION`; `None` if another autoscaler closed the node.
     #[n(0)]
@@ -80,7 +81,7 @@ pub struct Closure {
     pub deleting_since: Option<Time>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Taint {
     #[n(0)]
     pub key: Str,
@@ -101,7 +102,7 @@ impl Taint {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 pub enum Effect {
     #[n(0)]

@@ -1,12 +1,13 @@
 //! The Kubernetes objects that tidelog watches, other than pods, and where each kind comes from.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
 /// One watch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
@@ -69,7 +70,7 @@ impl Source {
 }
 
 /// Names an object. The namespace is empty for kinds that have none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct ObjectId {
     #[n(0)]
     pub source: Source,
@@ -84,7 +85,7 @@ impl ObjectId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Object {
     #[n(0)]
@@ -123,7 +124,7 @@ pub enum Object {
 }
 
 /// A controller reference.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Owner {
     /// The API group, empty for the core one.
     #[n(0)]
@@ -149,7 +150,7 @@ impl Owner {
 }
 
 /// A ReplicaSet, ReplicationController, StatefulSet, DaemonSet or Job.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Workload {
     /// `spec.replicas`, or a Job's `spec.parallelism`.
     #[n(0)]
@@ -165,7 +166,7 @@ pub struct Workload {
 }
 
 /// A PodDisruptionBudget.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Budget {
     #[n(0)]
     pub selector: Option<Selector>,
@@ -185,7 +186,7 @@ pub struct Budget {
     pub disrupted: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Portion {
     #[n(0)]
@@ -195,6 +196,6 @@ pub enum Portion {
 }
 
 /// The priority expander's table. Patterns are in the `regex` crate's syntax, and known to compile.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct Priorities(#[n(0)] pub std::collections::BTreeMap<i64, Vec<Str>>);

@@ -1,6 +1,7 @@
 //! Pods: a template that replicas share, and what is each one's own.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
@@ -9,7 +10,7 @@ use super::*;
 pub const PER_POD_LABELS: [&str; 3] =
     ["statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Pod {
     #[n(0)]
     pub uid: Uid,
@@ -33,7 +34,7 @@ pub struct Pod {
     pub pinned_to: Option<Str>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodStatus {
     #[n(0)]
     pub phase: Phase,
@@ -54,7 +55,7 @@ pub struct PodStatus {
     pub nominated: Option<Str>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 pub enum Phase {
     #[default]
@@ -68,7 +69,7 @@ pub enum Phase {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Unscheduled {
     #[n(0)]
@@ -105,7 +106,7 @@ impl PodStatus {
 }
 
 /// Names a pod in full, so that a decision can be read without the rest of the log.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodRef {
     #[n(0)]
     #[serde(flatten)]
@@ -114,7 +115,7 @@ pub struct PodRef {
     pub uid: Uid,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodTemplate {
     #[n(0)]
     pub namespace: Str,
@@ -177,7 +178,7 @@ impl PodTemplate {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -191,7 +192,7 @@ pub enum Role {
     Mirror,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Opaque {
@@ -204,7 +205,7 @@ pub enum Opaque {
 }
 
 /// What a drain must know about a pod.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct EvictionTerms {
     #[n(0)]
     pub grace: Span,
@@ -218,7 +219,7 @@ pub struct EvictionTerms {
     pub evict_daemon: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum SafeToEvict {
@@ -230,7 +231,7 @@ pub enum SafeToEvict {
     OnCompletion,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Toleration {
     /// Empty matches any key.
     #[n(0)]
@@ -251,7 +252,7 @@ impl Toleration {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct HostPort {
     #[n(0)]
     pub port: u16,
@@ -271,7 +272,7 @@ impl HostPort {
 }
 
 /// A required pod affinity or anti-affinity term.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodTerm {
     #[n(0)]
     pub topology_key: Str,
@@ -284,7 +285,7 @@ pub struct PodTerm {
     pub namespace_selector: Option<Selector>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Spread {
     #[n(0)]
     pub topology_key: Str,
@@ -302,7 +303,7 @@ pub struct Spread {
 }
 
 /// An EBS, GCE, iSCSI or RBD volume written into the pod itself.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct InlineDisk {
     /// Its kind and identity, such as `ebs:vol-1`.
     #[n(0)]

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Policy {
     /// The period of cloud refreshes.
     #[n(0)]
@@ -34,7 +35,7 @@ pub struct Policy {
 }
 
 /// Totals over every node, managed or not. Maximums gate growth, and minimums gate removal.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Limits {
     #[n(0)]
     pub max_nodes: Option<u32>,
@@ -47,7 +48,7 @@ pub struct Limits {
     pub gpus: BTreeMap<Str, Range>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Range {
     #[n(0)]
     pub min: i64,
@@ -55,7 +56,7 @@ pub struct Range {
     pub max: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct ScaleUpPolicy {
     /// Empty ranks by waste.
     #[n(0)]
@@ -77,7 +78,7 @@ pub struct ScaleUpPolicy {
     pub max_nodes_per_step: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "kebab-case")]
 pub enum Expander {
@@ -95,7 +96,7 @@ pub enum Expander {
     Priority,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct BalancingPolicy {
     #[n(0)]
     pub enabled: bool,
@@ -112,7 +113,7 @@ pub struct BalancingPolicy {
     pub free_tolerance: Ratio,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct TemplatePolicy {
     #[n(0)]
     pub startup_taints: Vec<Str>,
@@ -127,7 +128,7 @@ pub struct TemplatePolicy {
     pub sample_life: Span,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct HealthPolicy {
     #[n(0)]
     pub ok_unready: u32,
@@ -146,7 +147,7 @@ pub struct HealthPolicy {
     pub force_delete_failed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct ScaleDownPolicy {
     #[n(0)]
     pub enabled: bool,
@@ -178,7 +179,7 @@ pub struct ScaleDownPolicy {
     pub retry_delay: Span,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct DrainPolicy {
     #[n(0)]
     pub skip_system_pods: bool,

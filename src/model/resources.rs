@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Str;
@@ -14,7 +15,7 @@ pub const GPU_RESOURCES: [&str; 5] =
     ["nvidia.com/gpu", "microsoft.com/directx", "amd.com/gpu", "habana.ai/gaudi", "gpu.intel.com/xe"];
 
 /// CPU is in millicores and the rest in whole units. A pod's requests include `pods: 1`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Resources {
     #[n(0)]
     pub cpu: i64,
@@ -105,8 +106,9 @@ impl Resources {
 pub const MAX_AMOUNT: i64 = 1 << 52;
 
 /// A fraction, in millionths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, JsonSchema)]
 #[cbor(transparent)]
+#[schemars(with = "f64")]
 pub struct Ratio(#[n(0)] pub i64);
 
 impl Ratio {

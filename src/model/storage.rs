@@ -1,11 +1,12 @@
 //! Claims, volumes and what limits them to certain nodes.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Claim {
     /// Its volume, once binding has completed.
     #[n(0)]
@@ -32,7 +33,7 @@ pub struct Claim {
 }
 
 /// A set of access modes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(transparent)]
 pub struct AccessModes(#[n(0)] pub u8);
 
@@ -47,7 +48,7 @@ impl AccessModes {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Volume {
     /// Its CSI driver; for an in-tree volume, the driver that it is migrated to.
     #[n(0)]
@@ -60,7 +61,7 @@ pub struct Volume {
     pub offer: Option<VolumeOffer>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct VolumeOffer {
     #[n(0)]
     pub class: Str,
@@ -77,7 +78,7 @@ pub struct VolumeOffer {
     pub reserved_for: Option<Key>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct StorageClass {
     /// `None` for `kubernetes.io/no-provisioner`. An in-tree name is given as its CSI driver's.
     #[n(0)]
@@ -90,7 +91,7 @@ pub struct StorageClass {
 }
 
 /// A CSIStorageCapacity.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct StorageCapacity {
     #[n(0)]
     pub class: Str,
@@ -102,7 +103,7 @@ pub struct StorageCapacity {
 }
 
 /// A VolumeAttachment. It counts against the node's limit even after its pod has gone.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Attachment {
     #[n(0)]
     pub node: Str,

@@ -3,11 +3,12 @@
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr, sync::Arc};
 
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// Immutable text that is cheap to clone.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Str(Arc<str>);
 
@@ -73,7 +74,7 @@ impl<C> Decode<'_, C> for Str {
 }
 
 /// The UUID of a Kubernetes object, a run, a decision or an action.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Uid(pub Uuid);
 
@@ -120,8 +121,9 @@ impl<C> Decode<'_, C> for Uid {
 }
 
 /// Names a value by its content: pod templates and policies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, JsonSchema)]
 #[cbor(transparent)]
+#[schemars(with = "String")]
 pub struct Digest(#[n(0)] pub u64);
 
 impl Digest {
@@ -146,7 +148,7 @@ impl Serialize for Digest {
 }
 
 /// The name of a namespaced object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct Key {
     #[n(0)]
     pub namespace: Str,

@@ -4,19 +4,22 @@ use std::{fmt, ops};
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Milliseconds since the Unix epoch.
 ///
 /// A record's time is *log time*: it starts at the wall clock and then follows a monotonic one. Timestamps
 /// inside Kubernetes objects are wall time; `World::wall` converts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, JsonSchema)]
 #[cbor(transparent)]
+#[schemars(with = "String")]
 pub struct Time(#[n(0)] pub i64);
 
 /// A length of time in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, JsonSchema)]
 #[cbor(transparent)]
+#[schemars(with = "String")]
 pub struct Span(#[n(0)] pub i64);
 
 impl Time {

@@ -1,12 +1,13 @@
 //! Typed reasons: why a pod waits, why a group cannot help it, and why a node stays.
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::*;
 
 /// Why the scheduler would not put a pod on a node.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Misfit {
     #[n(0)]
@@ -85,7 +86,7 @@ pub enum Misfit {
 }
 
 /// What tidelog concluded about a pod that the scheduler refused.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum PodVerdict {
     /// It has room on a node that is on its way. Pods with the same group and seat share that node.
@@ -149,7 +150,7 @@ pub enum PodVerdict {
     NoReadyNode,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupRefusal {
     #[n(0)]
     pub group: Str,
@@ -158,7 +159,7 @@ pub struct GroupRefusal {
 }
 
 /// Why a group is not grown for a pod.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Refusal {
     /// The pod would not fit on a new node, once its DaemonSets are there.
@@ -197,7 +198,7 @@ pub enum Refusal {
 }
 
 /// A cluster-wide limit.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     #[n(0)]
@@ -211,7 +212,7 @@ pub enum Limit {
 }
 
 /// Why a node is still there.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum NodeVerdict {
     /// It could go, and `hold` is what it waits for.
@@ -294,7 +295,7 @@ pub enum NodeVerdict {
 }
 
 /// What an unneeded node waits for.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Hold {
     #[n(0)]
@@ -338,7 +339,7 @@ pub enum Hold {
     GroupUnreadable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[cbor(index_only)]
 #[serde(rename_all = "snake_case")]
 pub enum Cooldown {
@@ -351,7 +352,7 @@ pub enum Cooldown {
 }
 
 /// The drain rule by which a pod holds its node.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Blocker {
     #[n(0)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::checker::Checker;
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// It covers the log up to the first fault.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Verification {
     /// Of the last batch that passed.
     pub head: Option<Head>,
@@ -25,7 +26,7 @@ pub struct Verification {
 }
 
 /// A run of records that were checked alike.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Extent {
     #[serde(flatten)]
     pub coverage: Coverage,
@@ -36,7 +37,7 @@ pub struct Extent {
     pub decisions: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "coverage", rename_all = "snake_case")]
 pub enum Coverage {
     Rederived,
@@ -49,7 +50,7 @@ pub enum Coverage {
 }
 
 /// A time of which the log says that it is missing.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Gap {
     pub from: Time,
     pub until: Time,

@@ -3,13 +3,15 @@
 use std::{fmt, str::FromStr};
 
 use blake3::Hash;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Connection, Position, Trouble, batch};
 use crate::model::Uid;
 
 /// The position of a batch's last record, and the batch's hash. As text: `<position>:<64 hex digits>`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Head {
     pub position: Position,
     pub hash: Hash,
@@ -20,7 +22,7 @@ pub struct Head {
 pub struct HeadSyntaxError;
 
 /// How a head that was published earlier relates to a log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HeadCheck {
     OnChain,
@@ -77,6 +79,12 @@ impl FromStr for Head {
 impl Serialize for Head {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Head {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

@@ -116,6 +116,12 @@ impl View {
         self.meta.cluster
     }
 
+    /// The last moment at which the cluster is known to have been watched. `None` for a log with no record.
+    pub async fn last_moment(&mut self) -> Result<Option<Time>, Trouble> {
+        let query = sqlx::query_scalar("SELECT last_time FROM batches ORDER BY position DESC LIMIT 1");
+        Ok(query.fetch_optional(&mut self.connection).await?.map(Time).max(self.meta.watched_until))
+    }
+
     async fn give_up_at(&mut self, deadline: Instant) -> Result<(), Trouble> {
         self.deadline = Some(deadline);
         sqlite::interrupt_at(&mut self.connection, deadline).await

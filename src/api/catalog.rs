@@ -1,0 +1,15 @@
+//! Every question and job. A line here makes it a command, an endpoint and an entry in the OpenAPI document.
+
+use super::operation::{Operation, job, question};
+use crate::{audit, replay};
+
+pub static CATALOG: &[Operation] = &[
+    question::<audit::Events>("events"),
+    question::<audit::Decisions>("decisions"),
+    question::<audit::OneDecision>("decision").at("/v1/decisions/{id}"),
+    job::<replay::Verify>("verify"),
+];
+
+/// What the first word of a longer name stands for.
+pub const TOPICS: [(&str, &str); 2] =
+    [("audit", "Sum up a period of the log"), ("replay", "Play the log again, under the same or other settings")];
