@@ -16,7 +16,7 @@ use crate::{config::Provider, model::*};
 /// A provider of node groups. Every call ends in bounded time, and the text of every `Fault` has been scrubbed.
 ///
 /// A write is sent at most once. It ends in `Done`, in `Failed` if it certainly took no effect, or else in
-/// `Unknown`. A call that never reached the provider has the code `Unreachable`. `token` is the id of its
+/// `Unknown`. A call that never reached the provider has the kind `Unreachable`. `token` is the id of its
 /// intent, for providers that take an idempotency key.
 #[async_trait]
 pub trait Cloud: Send + Sync {

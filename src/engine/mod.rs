@@ -43,6 +43,8 @@ pub struct Engine {
     removals: Removals,
     discards: Discards,
     chores: Chores,
+    /// What the last run left unfinished has been dealt with.
+    resumed: bool,
     /// Every watch has listed and every group has been asked about.
     informed: bool,
     sample_at: Time,
@@ -60,6 +62,7 @@ impl Engine {
             removals: Removals::default(),
             discards: Discards::default(),
             chores: Chores::default(),
+            resumed: false,
             informed: false,
             sample_at: Time::default(),
             sampled_join: None,
@@ -70,11 +73,6 @@ impl Engine {
         }
         engine.log.record(Event::Started(Box::new(run)));
         engine.set_policy(policy);
-        engine.removals.abandon_all(&mut engine.log);
-        let cut_off = engine.state().memory.unsettled.values().filter(|write| write.unknown.is_none());
-        for action in cut_off.map(|write| write.intent.id).collect::<Vec<_>>() {
-            engine.finish(action, Outcome::Unknown(Fault::other(RESTARTED, "tidelog ended before it had a reply")));
-        }
         engine
     }
 
@@ -97,7 +95,7 @@ impl Engine {
     }
 
     pub fn handle(&mut self, now: Time, input: Input) {
-        self.log.advance(now);
+        self.advance(now);
         let log = &mut self.log;
         match input {
             Input::Listing(source) => self.mirror.listing(log, source),
@@ -141,7 +139,7 @@ impl Engine {
     }
 
     pub fn poll(&mut self, now: Time) -> Output {
-        self.log.advance(now);
+        self.advance(now);
         let mut clock = Clock::at(self.log.now);
         self.poller.poll(&mut self.log, &mut clock);
         let world = &self.state().world;
@@ -180,6 +178,19 @@ impl Engine {
         self.log.take(Time::NEVER)
     }
 
+    /// The last run's loose ends wait for the first call after `new`, so that an observer is shown them.
+    fn advance(&mut self, now: Time) {
+        self.log.advance(now);
+        if std::mem::replace(&mut self.resumed, true) {
+            return;
+        }
+        self.removals.abandon_all(&mut self.log);
+        let cut_off = self.state().memory.unsettled.values().filter(|write| write.unknown.is_none());
+        for action in cut_off.map(|write| write.intent.id).collect::<Vec<_>>() {
+            self.finish(action, Outcome::Unknown(Fault::other(RESTARTED, "tidelog ended before it had a reply")));
+        }
+    }
+
     fn set_policy(&mut self, policy: Policy) {
         if Digest::of(&policy) != self.state().world.policy_digest {
             self.log.record(Event::PolicySet(Box::new(policy)));
@@ -191,7 +202,7 @@ impl Engine {
         let Some(write) = self.state().memory.unsettled.get(&action).cloned() else { return };
         self.log.record(Event::Finished { action, outcome: Box::new(outcome.clone()) });
         if let Some(resize) = write.intent.action.resize() {
-            self.poller.read_soon(&resize.group);
+            self.poller.after_write(&mut self.log, &resize.group, &outcome);
         }
         self.chores.write_finished();
         self.removals.finished(&mut self.log, &write, &outcome);

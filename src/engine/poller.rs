@@ -78,8 +78,16 @@ impl Poller {
         clock.is_before(self.idle_until);
     }
 
-    pub fn read_soon(&mut self, group: &str) {
-        self.edit(group, |polling| polling.read_at = Time::default());
+    /// A group that could not be reached is not written to again before a read succeeds.
+    pub fn after_write(&mut self, log: &mut Recorder, group: &Str, outcome: &Outcome) {
+        let mut read_at = log.now;
+        if let Outcome::Failed(fault @ Fault { kind: FaultKind::Unreachable, .. }) = outcome
+            && self.groups.contains_key(group)
+        {
+            unreadable(log, group, fault.clone());
+            read_at = read_at + EAGER_PERIOD;
+        }
+        self.edit(group, |polling| polling.read_at = read_at);
     }
 
     pub fn describe_all(&mut self) {

@@ -162,6 +162,9 @@ pub enum FaultKind {
     /// A stock-out or a quota.
     #[n(1)]
     OutOfResources,
+    /// The call never reached the provider, so it says nothing about the group.
+    #[n(2)]
+    Unreachable,
 }
 
 /// A group's new node, as learnt from one that it really has.

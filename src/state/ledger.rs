@@ -90,7 +90,7 @@ impl GroupMemory {
         }
         self.expected = write.before;
         let fault = match outcome {
-            Outcome::Failed(fault) => Some(fault),
+            Outcome::Failed(fault) if fault.kind != FaultKind::Unreachable => Some(fault),
             Outcome::Lost => write.unknown.as_ref().map(|(_, fault)| fault).filter(|fault| fault.code != RESTARTED),
             _ => None,
         };

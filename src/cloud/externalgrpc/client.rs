@@ -176,9 +176,12 @@ impl From<CallError> for Fault {
     fn from(error: CallError) -> Self {
         let CallError { method, status } = &error;
         let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
-        let exhausted = status.code() == Code::ResourceExhausted;
         Self {
-            kind: if exhausted { FaultKind::OutOfResources } else { FaultKind::Other },
+            kind: match status.code() {
+                _ if error.never_connected() => FaultKind::Unreachable,
+                Code::ResourceExhausted => FaultKind::OutOfResources,
+                _ => FaultKind::Other,
+            },
             code: if error.never_connected() { "Unreachable".into() } else { format!("{:?}", status.code()).into() },
             message: scrub(&format!("{method}: {text}")),
         }
