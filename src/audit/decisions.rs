@@ -30,6 +30,8 @@ pub struct DecisionSummary {
     pub build: Str,
     pub policy: Digest,
     pub scope: Scope,
+    /// Made in shadow mode, and not carried out.
+    pub proposal: bool,
     pub lines: Vec<Line>,
 }
 
@@ -174,6 +176,7 @@ fn summarise(Entry { position, record }: &Entry, focus: &Focus<'_>, level: Level
         build: decision.build.clone(),
         policy: decision.policy,
         scope: decision.scope,
+        proposal: decision.proposal,
         lines: focus.narrate(record, None, level),
     })
 }

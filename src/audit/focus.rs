@@ -87,7 +87,10 @@ fn narrow(plan: &Plan, subjects: &[Subject<'_>]) -> Plan {
     Plan {
         // A purchase is told with its rivals and with all the pods that it is for.
         rounds: naming!(rounds, |round| round.0.first().is_some_and(|winner| grown(&winner.group))),
-        pods: naming!(pods, |finding| matches!(&finding.verdict, PodVerdict::Awaiting { group, .. } if grown(group))),
+        pods: naming!(
+            pods,
+            |finding| matches!(&finding.verdict, PodVerdict::Awaiting { group, .. } | PodVerdict::Proposed { group } if grown(group))
+        ),
         setbacks: naming!(setbacks),
         discards: naming!(discards),
         cancellations: naming!(cancellations),

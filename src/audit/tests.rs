@@ -18,7 +18,14 @@ fn pod(n: u32, namespace: &str, name: &str) -> [Event; 2] {
 fn verdicts(n: u32, nodes: impl Iterator<Item = String>) -> Event {
     let nodes = nodes.map(|node| NodeFinding { node: node.into(), verdict: NodeVerdict::Annotated }).collect();
     let plan = Plan { nodes, ..Plan::default() };
-    Event::Decided(Box::new(Decision { id: uid(n), build: "0".into(), policy: Digest(1), scope: Scope::Full, plan }))
+    Event::Decided(Box::new(Decision {
+        id: uid(n),
+        build: "0".into(),
+        policy: Digest(1),
+        scope: Scope::Full,
+        plan,
+        proposal: false,
+    }))
 }
 
 async fn log() -> Log {

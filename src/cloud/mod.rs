@@ -2,6 +2,7 @@
 
 mod description;
 mod externalgrpc;
+mod read_only;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,6 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 pub use description::Description;
+pub use read_only::ReadOnly;
 
 use crate::{config::Provider, model::*};
 

@@ -18,6 +18,8 @@ pub struct Api {
     limiter: Arc<Limiter>,
     /// Bounds the wait for a turn, and then the call itself.
     pub deadline: Duration,
+    /// Every request passes `send`, which then lets only a GET out.
+    read_only: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -33,7 +35,12 @@ pub struct CallError {
 
 impl Api {
     pub fn new(client: kube::Client, limiter: Limiter) -> Self {
-        Self { client, limiter: Arc::new(limiter), deadline: Duration::from_secs(30) }
+        Self { client, limiter: Arc::new(limiter), deadline: Duration::from_secs(30), read_only: false }
+    }
+
+    /// There is no way back, also for those made `apart` from it.
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
     }
 
     /// The same server under a limit of its own, so that neither's calls wait for the other's.
@@ -96,6 +103,9 @@ impl Api {
     }
 
     async fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Body, CallError> {
+        if self.read_only && method != Method::GET {
+            return Err(CallError { code: 403, ..CallError::new("ReadOnly", "not sent, because of --dry-run") });
+        }
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, "application/json");
         let request = request.body(Body::from(body)).map_err(CallError::broken)?;
         let (head, body) = self.client.send(request).await.map_err(CallError::broken)?.into_parts();

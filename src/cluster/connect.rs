@@ -51,6 +51,7 @@ impl Cluster {
         settings: &ClusterSettings,
     ) -> Result<Self, ConnectError> {
         let api = Api::new(client, Limiter::new(settings.qps, settings.burst));
+        let api = if settings.read_only { api.read_only() } else { api };
         let mut complaint = Complaint::default();
         loop {
             match identify(&api).await {

@@ -59,6 +59,8 @@ pub struct ClusterSettings {
     pub write_status: bool,
     pub status_config_map: String,
     pub repeat_events: bool,
+    /// Shadow mode.
+    pub read_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +89,9 @@ pub fn parse(args: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Config, 
         flag.apply(value, &mut config)?;
     }
     config.notes = line.notes()?;
+    if config.cluster.read_only {
+        config.election.enabled = false;
+    }
     config.max_startup_time = config.max_startup_time.max(config.max_inactivity).max(config.max_failing_time);
     match contradiction(&config, &line) {
         Some(cause) => Err(ConfigError(cause.into())),
@@ -128,6 +133,7 @@ impl Default for Config {
                 write_status: true,
                 status_config_map: "cluster-autoscaler-status".into(),
                 repeat_events: false,
+                read_only: false,
             },
             election: ElectionSettings {
                 enabled: true,

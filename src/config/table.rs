@@ -58,6 +58,8 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "How often the cloud is read. Pods and nodes are watched, and do not wait for it"
     }),
     ("Log and outputs", honoured! {
+        "dry-run" Switch(cluster.read_only)
+            "Shadow mode: record what tidelog would do, and write nothing to the cluster or the cloud"
         "store" Place(store)
             "The SQLite file that holds the log"
         "api-address" ApiAddress(api_address)

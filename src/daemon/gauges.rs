@@ -46,6 +46,9 @@ impl Gauges {
             sheet.pods(state);
             sheet.removals(state);
         }
+        if listed && state.world.run.shadow {
+            sheet.proposals(state);
+        }
         if listed && self.per_group {
             sheet.groups(state, census, now);
         }
@@ -155,6 +158,13 @@ impl Sheet {
             "reason",
             reasons,
         );
+    }
+
+    fn proposals(&mut self, State { world, memory, .. }: &State) {
+        let added: u32 = memory.proposed_growth(world).map(|resize| resize.to - resize.from).sum();
+        self.one("tidelog_proposed_additions", "Nodes that would be added now", added);
+        let removed = memory.nodes.keys().filter(|node| memory.proposes_removal(node)).count();
+        self.one("tidelog_proposed_removals", "Nodes that would be removed now", removed);
     }
 
     fn groups(&mut self, state: &State, Census { groups, .. }: &Census, now: Time) {

@@ -140,5 +140,13 @@ impl Journal {
 
 /// The flag is wrong, or another tidelog is in charge. A file that is no log may be one with a damaged header.
 fn is_fatal(error: &StoreError) -> bool {
-    matches!(error.trouble, Trouble::OtherCluster { .. } | Trouble::Fenced | Trouble::Postgres | Trouble::Url)
+    matches!(
+        error.trouble,
+        Trouble::OtherCluster { .. }
+            | Trouble::ShadowLog
+            | Trouble::LiveLog
+            | Trouble::Fenced
+            | Trouble::Postgres
+            | Trouble::Url
+    )
 }

@@ -13,7 +13,7 @@ use prometheus_client::{
 };
 
 use super::{gauges::Gauges, health::Pulse};
-use crate::{event::Event, model::*};
+use crate::{config::Config, event::Event, model::*};
 
 type Label = [(&'static str, String); 1];
 
@@ -38,9 +38,10 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(per_group: bool, pulse: Arc<Pulse>) -> (Arc<Self>, Registry) {
-        let mut registry = Registry::default();
-        let gauges = Arc::new(Gauges::new(per_group, pulse));
+    pub fn new(config: &Config, pulse: Arc<Pulse>) -> (Arc<Self>, Registry) {
+        // Dashboards and alerts that sum a name must not count the shadow beside the live autoscaler.
+        let mut registry = if config.cluster.read_only { Registry::with_prefix("shadow") } else { Registry::default() };
+        let gauges = Arc::new(Gauges::new(config.per_group_metrics, pulse));
         registry.register_collector(Box::new(gauges.clone()));
         let seconds = || Histogram::new(exponential_buckets(0.0005, 2.0, 16));
 

@@ -71,8 +71,9 @@ impl<'a> Daemon<'a> {
     pub async fn prepare(config: &'a Config) -> anyhow::Result<Self> {
         let provider = config.provider.context("no cloud provider is named: give --cloud-provider=externalgrpc")?;
         let cloud = cloud::open(provider, config.cloud_config.as_deref())?;
+        let cloud = if config.cluster.read_only { Arc::new(cloud::ReadOnly(cloud)) } else { cloud };
         let pulse = Arc::new(Pulse::new(config));
-        let (metrics, registry) = Metrics::new(config.per_group_metrics, pulse.clone());
+        let (metrics, registry) = Metrics::new(config, pulse.clone());
         monitor::serve(&config.address, registry, pulse.clone()).await?;
         logging::start(config);
         config.notes.iter().for_each(|note| info!("{}", report::printable(note)));
@@ -110,7 +111,8 @@ impl<'a> Daemon<'a> {
         let Self { config, cloud, metrics, pulse } = self;
         let (to_engine, messages) = mpsc::unbounded_channel();
         let caller = Arc::new(Caller::new(cluster.clone(), leadership.clone(), cloud.clone(), to_engine));
-        let scribe = Scribe::start(config.store.clone(), cluster.uid())?;
+        let shadow = config.cluster.read_only;
+        let scribe = Scribe::start(config.store.clone(), cluster.uid(), shadow)?;
         let mut journal = Journal::new(scribe.clone(), &config.store, caller.clone(), metrics.clone());
         let past = tokio::select! {
             past = journal.restore() => past?,
@@ -136,8 +138,9 @@ impl<'a> Daemon<'a> {
             cluster: cluster.uid(),
             kubernetes_version: cluster.version().clone(),
             watched_until: past.watched_until,
+            shadow,
         };
-        let (events, policy) = (cluster.events(), config.policy.clone());
+        let (events, policy) = ((!shadow).then(|| cluster.events()), config.policy.clone());
         let mut observer = observer(Level::of_verbosity(config.verbosity), events.clone(), metrics.clone());
         spawn_thread("engine", async move || {
             let (clock, scan_interval) = (Clock::start(past.end), policy.scan_interval);
@@ -147,7 +150,7 @@ impl<'a> Daemon<'a> {
             engine.observe(Box::new(observer));
             Driver::new(engine, clock, scan_interval, ports).run().await;
         })?;
-        let publisher = config.cluster.write_status.then(|| {
+        let publisher = events.filter(|_| config.cluster.write_status).map(|events| {
             let (metrics, head) = (metrics.clone(), journal.head());
             tokio::spawn(Publisher { cluster, leadership, events, scribe, metrics, status: to_publisher, head }.run())
         });

@@ -10,7 +10,7 @@ use crate::{
     state::{State, World},
 };
 
-pub fn observer(level: Level, events: Events, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
+pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
     let mut in_checkpoint = false;
     move |record, State { world, memory, .. }| match record.event {
         Event::SegmentOpened => in_checkpoint = true,
@@ -27,7 +27,9 @@ pub fn observer(level: Level, events: Events, metrics: Arc<Metrics>) -> impl FnM
             if ends_an_outage(world, event) {
                 tracing::info!("Every watch is in sync again");
             }
-            report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
+            if let Some(events) = &events {
+                report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
+            }
             metrics.count(event, settles);
         }
     }

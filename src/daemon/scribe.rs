@@ -35,10 +35,10 @@ pub enum Written {
 }
 
 impl Scribe {
-    pub fn start(location: String, cluster: Uid) -> std::io::Result<Self> {
+    pub fn start(location: String, cluster: Uid, shadow: bool) -> std::io::Result<Self> {
         let (jobs, mut queue) = mpsc::unbounded_channel::<Job>();
         super::spawn_thread("store", async move || {
-            let mut log = Log { location, cluster, writer: None, head: None };
+            let mut log = Log { location, cluster, shadow, writer: None, head: None };
             while let Some(job) = queue.recv().await {
                 job(&mut log).await;
             }
@@ -99,6 +99,7 @@ impl Scribe {
 struct Log {
     location: String,
     cluster: Uid,
+    shadow: bool,
     writer: Option<Writer>,
     /// What the next records follow.
     head: Option<Head>,
@@ -106,7 +107,7 @@ struct Log {
 
 impl Log {
     async fn restore(&mut self) -> Result<Past, StoreError> {
-        let mut writer = Writer::open(&self.location, self.cluster).await?;
+        let mut writer = Writer::open_as(&self.location, self.cluster, self.shadow).await?;
         let mut state = State::default();
         writer.restore(|record| state.apply(record)).await?;
         let past = Past { state, watched_until: writer.watched_until(), end: end(&writer) };
@@ -118,7 +119,7 @@ impl Log {
         let writer = match &mut self.writer {
             Some(writer) => writer,
             None => {
-                let writer = self.writer.insert(Writer::open(&self.location, self.cluster).await?);
+                let writer = self.writer.insert(Writer::open_as(&self.location, self.cluster, self.shadow).await?);
                 let (head, end) = (writer.head(), end(writer));
                 if self.head.replace(head) != Some(head) && !graft(records, end) {
                     return Ok(Written::Disjoint { end });
@@ -161,7 +162,7 @@ mod tests {
     use crate::store::{Reader, View};
 
     fn scribe(folder: &std::path::Path) -> Scribe {
-        Scribe::start(folder.join("log.db").display().to_string(), Uid::default()).unwrap()
+        Scribe::start(folder.join("log.db").display().to_string(), Uid::default(), false).unwrap()
     }
 
     fn segment(time: i64) -> Vec<Record> {

@@ -147,9 +147,11 @@ impl Engine {
         if self.informed {
             self.sample(&mut clock);
             self.decide(&mut clock);
-            self.removals.drive(&mut self.log, &mut clock);
-            self.discards.drive(&mut self.log, &mut clock);
-            self.chores.drive(&mut self.log, &mut clock);
+            if !self.state().world.run.shadow {
+                self.removals.drive(&mut self.log, &mut clock);
+                self.discards.drive(&mut self.log, &mut clock);
+                self.chores.drive(&mut self.log, &mut clock);
+            }
             // What was just done may call for another pass.
             if let Some((_, at)) = self.log.schedule.next(&self.log.state) {
                 clock.is_before(at.max(self.log.now + Span::millis(1)));
@@ -252,13 +254,15 @@ impl Engine {
 
     fn carry_out(&mut self, scope: Scope, plan: Plan) {
         let log = &mut self.log;
-        let id = log.new_id();
+        if log.state.world.run.shadow {
+            log.decide(scope, plan);
+            return;
+        }
         let cancellations = plan.cancellations.iter().cloned().map(Action::Cancel);
         let actions: Vec<_> =
             cancellations.chain(plan.purchases.iter().map(|it| Action::Grow(it.resize.clone()))).collect();
         let reprieves = plan.reprieves.clone();
-        let (build, policy) = (log.state.world.run.build.clone(), log.state.world.policy_digest);
-        log.record(Event::Decided(Box::new(Decision { id, build, policy, scope, plan })));
+        let id = log.decide(scope, plan);
         actions.into_iter().for_each(|action| _ = log.intend(Some(id), action));
         reprieves.into_iter().for_each(|Reprieve { node, why }| self.removals.end(log, &node, Some(why)));
     }

@@ -42,12 +42,20 @@ impl Recorder {
         }
     }
 
-    pub fn new_id(&mut self) -> Uid {
+    fn new_id(&mut self) -> Uid {
         self.ids += 1;
         Uid::derive(&[self.state.world.run.id.as_bytes(), &self.ids.to_le_bytes()])
     }
 
+    pub fn decide(&mut self, scope: Scope, plan: Plan) -> Uid {
+        let (id, world) = (self.new_id(), &self.state.world);
+        let (build, policy, proposal) = (world.run.build.clone(), world.policy_digest, world.run.shadow);
+        self.record(Event::Decided(Box::new(Decision { id, build, policy, scope, plan, proposal })));
+        id
+    }
+
     pub fn intend(&mut self, decision: Option<Uid>, action: Action) -> Uid {
+        assert!(!self.state.world.run.shadow, "shadow mode has no intents");
         let intent = Intent { id: self.new_id(), decision, action };
         self.record(Event::Intended(Box::new(intent.clone())));
         let id = intent.id;

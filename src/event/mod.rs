@@ -187,6 +187,9 @@ pub struct Run {
     /// The last moment at which the run before is known to have been watching.
     #[n(4)]
     pub watched_until: Option<Time>,
+    /// It only watched: its decisions are proposals, and another autoscaler may have been at work.
+    #[n(5)]
+    pub shadow: bool,
 }
 
 /// How a group differs from its last read.

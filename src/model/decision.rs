@@ -21,6 +21,9 @@ pub struct Decision {
     #[n(4)]
     #[serde(flatten)]
     pub plan: Plan,
+    /// Made in shadow mode: it is what tidelog would do, and no intent follows it.
+    #[n(5)]
+    pub proposal: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -67,10 +70,7 @@ impl Plan {
 
     /// The pods for which a purchase of this plan was made.
     pub fn causes<'a>(&'a self, purchase: &'a Purchase) -> impl Iterator<Item = &'a PodRef> {
-        let Resize { group: bought, from, to } = &purchase.resize;
-        let seats = purchase.first_seat..purchase.first_seat + (to - from);
-        let seated = move |finding: &&PodFinding| matches!(&finding.verdict, PodVerdict::Awaiting { group, seat } if group == bought && seats.contains(seat));
-        self.pods.iter().filter(seated).flat_map(|finding| &finding.pods)
+        self.pods.iter().filter(|finding| purchase.serves(&finding.verdict)).flat_map(|finding| &finding.pods)
     }
 }
 
@@ -164,6 +164,19 @@ pub struct Purchase {
     /// if it is zero-or-max, its maximum.
     #[n(2)]
     pub first_seat: u32,
+}
+
+impl Purchase {
+    /// Whether it is made for the pods that the same plan gives this verdict.
+    pub fn serves(&self, verdict: &PodVerdict) -> bool {
+        let Resize { group: bought, from, to } = &self.resize;
+        let seats = self.first_seat..self.first_seat + (to - from);
+        match verdict {
+            PodVerdict::Awaiting { group, seat } => group == bought && seats.contains(seat),
+            PodVerdict::Proposed { group } => group == bought,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

@@ -73,6 +73,11 @@ pub struct GroupMemory {
     /// When it last lost a node: the latest that its sample can have been confirmed.
     #[n(16)]
     pub last_departure: Option<Time>,
+    /// Shadow mode: the last proposals, until the target changes.
+    #[n(17)]
+    pub proposed_growth: Option<Resize>,
+    #[n(18)]
+    pub proposed_cancellation: Option<Resize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

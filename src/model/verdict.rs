@@ -148,6 +148,12 @@ pub enum PodVerdict {
     /// `--scale-up-from-zero=false`, and the cluster has no ready node.
     #[n(11)]
     NoReadyNode,
+    /// Shadow mode: the group would be grown for it.
+    #[n(12)]
+    Proposed {
+        #[n(0)]
+        group: Str,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode, Serialize, JsonSchema)]
@@ -337,6 +343,9 @@ pub enum Hold {
     GrowOnly,
     #[n(8)]
     GroupUnreadable,
+    /// Shadow mode: nothing holds it, and it would be removed.
+    #[n(9)]
+    Proposed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

@@ -10,6 +10,7 @@ mod first_fit;
 mod growth;
 mod market;
 mod packing;
+mod proposal;
 mod ranking;
 mod recovery;
 mod rehousing;
@@ -79,9 +80,15 @@ pub fn plan(state: &mut State, now: Time, scope: Scope) -> Planned {
     let fork = pass.layout.index.fork();
     pass.anticipate();
     growth::grow(&mut pass);
+    if world.run.shadow {
+        proposal::propose_growth(&mut pass);
+    }
     let growth_at = pass.restart_clock();
     let review_at = (scope == Scope::Full && world.watching()).then(|| {
         shrink::shrink(&mut pass);
+        if world.run.shadow {
+            proposal::propose_removals(&mut pass);
+        }
         pass.restart_clock()
     });
     pass.layout.index.revert(fork);

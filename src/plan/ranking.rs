@@ -38,8 +38,11 @@ pub(super) fn rank(bid: &Bid, group_size: u32) -> impl Ord + use<> {
 }
 
 fn lot(pass: &Pass, group: &str) -> i64 {
-    let (time, round) = (pass.clock.now.0.to_le_bytes(), (pass.plan.rounds.len() as u64).to_le_bytes());
-    let drawn = Uid::derive(&[pass.world.run.id.as_bytes(), &time, &round, group.as_bytes()]);
+    // A proposal must come out the same for as long as it stands.
+    let all_targets = || pass.census.groups.iter().map(|group| i64::from(group.target)).sum();
+    let moment = if pass.world.run.shadow { all_targets() } else { pass.clock.now.0 };
+    let (moment, round) = (moment.to_le_bytes(), (pass.plan.rounds.len() as u64).to_le_bytes());
+    let drawn = Uid::derive(&[pass.world.run.id.as_bytes(), &moment, &round, group.as_bytes()]);
     drawn.0.as_fields().0.into()
 }
 

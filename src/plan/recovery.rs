@@ -100,6 +100,7 @@ fn cancel(pass: &mut Pass, group: &GroupStanding) {
     let memory = &pass.memory.groups[&group.id];
     let to = group.instances.max(group.bounds.min);
     if memory.short_given_up && memory.expected.is_none() && to < group.target {
-        pass.plan.cancellations.push(Resize { group: group.id.clone(), from: group.target, to });
+        let resize = Resize { group: group.id.clone(), from: group.target, to };
+        pass.plan.cancellations.extend(Some(resize).filter(|it| memory.proposed_cancellation.as_ref() != Some(it)));
     }
 }

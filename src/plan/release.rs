@@ -26,7 +26,8 @@ struct Release<'p, 'a> {
 pub(super) fn release<'a>(pass: &mut Pass<'a>, unneeded: &[Unneeded<'a>], drawn: Drawn<'a>, verdicts: &mut Verdicts) {
     let (census, memory) = (pass.census.clone(), pass.memory);
     let unmarked = unneeded.iter().filter(|it| census.nodes[it.candidate.node].node.candidate_since.is_none()).count();
-    let steering = pass.world.policy.scale_down.max_soft_taints > 0 && unneeded.len() > 1 && unmarked > 0;
+    let shadow = pass.world.run.shadow;
+    let steering = !shadow && pass.world.policy.scale_down.max_soft_taints > 0 && unneeded.len() > 1 && unmarked > 0;
     // A delete that cannot be settled, as its group cannot be read, must not hold up the other groups.
     let under_way =
         || memory.drains.values().filter(|it| census.group(&it.removal.group).is_some_and(|it| it.readable));
@@ -49,8 +50,9 @@ pub(super) fn release<'a>(pass: &mut Pass<'a>, unneeded: &[Unneeded<'a>], drawn:
             Ok(()) => units.push(vec![node]),
         }
     }
+    let started = if shadow { NodeVerdict::Unneeded { hold: Hold::Proposed } } else { NodeVerdict::Leaving };
     for unit in units.iter().chain(&whole_groups).filter(|unit| !unit.is_empty()) {
-        let verdict = release.start(unit).map_or_else(|hold| NodeVerdict::Unneeded { hold }, |()| NodeVerdict::Leaving);
+        let verdict = release.start(unit).map_or_else(|hold| NodeVerdict::Unneeded { hold }, |()| started.clone());
         verdicts.extend(unit.iter().map(|node| (node.candidate.node, verdict.clone())));
     }
 }
@@ -71,6 +73,10 @@ impl<'a> Release<'_, 'a> {
         let pass = &mut *self.pass;
         let (census, policy) = (pass.census.clone(), &pass.world.policy.scale_down);
         let (standing, group) = (&census.nodes[candidate.node], &census.groups[candidate.group]);
+        // It would be gone by now, so no later cooldown holds it.
+        if pass.memory.proposes_removal(&standing.node.name) && candidate.load.finishing.is_none() {
+            return Ok(());
+        }
         let unready = standing.readiness == Readiness::Unready;
         let timer = if unready { group.options.unready_time } else { group.options.unneeded_time };
         let mut due_at = pass.memory.unneeded_since(pass.world, &standing.node, pass.clock.now) + timer;
@@ -128,8 +134,11 @@ impl<'a> Release<'_, 'a> {
             return Err(Hold::Parallelism);
         };
         self.pass.layout.index.commit(fork);
-        budgets().for_each(|(key, _)| *self.drawn.entry(key).or_default() += 1);
-        (self.removals, self.drains) = (self.removals + unit.len() as u32, self.drains + drains);
+        // A proposal never ends, so it would hold up the others for ever.
+        if !self.pass.world.run.shadow {
+            budgets().for_each(|(key, _)| *self.drawn.entry(key).or_default() += 1);
+            (self.removals, self.drains) = (self.removals + unit.len() as u32, self.drains + drains);
+        }
         self.pass.plan.removals.extend(removals);
         Ok(())
     }

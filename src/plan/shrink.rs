@@ -9,7 +9,10 @@ use super::{
     rehousing::Destinations,
     release, waiting,
 };
-use crate::{model::*, state::Readiness};
+use crate::{
+    model::*,
+    state::{Gate, NodeStanding, Readiness, World},
+};
 
 pub(super) struct Unneeded<'a> {
     pub candidate: Candidate<'a>,
@@ -66,7 +69,7 @@ fn keep_room_for_drains<'a>(
     destinations: &mut Destinations,
     verdicts: &mut Verdicts,
 ) -> Drawn<'a> {
-    let (census, mut drawn) = (pass.census.clone(), Drawn::new());
+    let (census, world, mut drawn) = (pass.census.clone(), pass.world, Drawn::new());
     for (name, _) in pass.memory.drains.iter().filter(|(_, drain)| drain.stage < Stage::Deleting) {
         let Some(standing) = census.node(name).filter(|_| !pass.is_reprieved(name)) else { continue };
         let load = eligibility::load(pass, rules, standing);
@@ -79,7 +82,17 @@ fn keep_room_for_drains<'a>(
             }
         }
     }
+    for standing in census.nodes.iter().filter(|standing| is_drained_by_another(world, standing)) {
+        let movers = eligibility::load(pass, rules, standing).movers;
+        if let Ok(homes) = destinations.empty(pass, standing, &movers) {
+            mark_destinations(verdicts, &standing.node.name, &homes);
+        }
+    }
     drawn
+}
+
+fn is_drained_by_another(world: &World, standing: &NodeStanding) -> bool {
+    world.run.shadow && standing.gate == Gate::Shut && standing.readiness != Readiness::Deleted
 }
 
 /// The pods that the scheduler has not got to yet. Among them are the replacements of those just evicted.
@@ -108,7 +121,8 @@ fn choose<'a>(
     let (census, world) = (pass.census.clone(), pass.world);
     let mut totals = census.totals.clone();
     let mut spare: Vec<_> = census.groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect();
-    for standing in pass.memory.drains.keys().filter_map(|name| census.node(name)) {
+    let others = census.nodes.iter().filter(|standing| is_drained_by_another(world, standing));
+    for standing in pass.memory.drains.keys().filter_map(|name| census.node(name)).chain(others) {
         if let Some(group) = standing.group.filter(|_| standing.readiness != Readiness::Deleted) {
             spare[group] -= 1;
             totals.add(world, &standing.node.machine, -1);

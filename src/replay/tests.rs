@@ -41,7 +41,7 @@ impl Author {
         let plan = plan::plan(&mut self.state, now, Scope::Full).plan;
         assert!(!plan.is_empty());
         let policy = self.state.world.policy_digest;
-        let decision = Decision { id: uid(n), build: BUILD.into(), policy, scope: Scope::Full, plan };
+        let decision = Decision { id: uid(n), build: BUILD.into(), policy, scope: Scope::Full, plan, proposal: false };
         self.commit([Event::Decided(Box::new(decision))]);
     }
 

@@ -74,7 +74,8 @@ impl Story {
             Event::CheckpointEnded => say!(self, Trace, "The segment's checkpoint ends"),
             Event::Recalled(_) => say!(self, Trace, "The checkpoint restates a conclusion or an action under way"),
             Event::Started(run) => {
-                say!(self, Info, "tidelog {} started, on Kubernetes {}", run.build, run.kubernetes_version);
+                let mode = if run.shadow { " in shadow mode, in which it changes nothing" } else { "" };
+                say!(self, Info, "tidelog {} started{mode}, on Kubernetes {}", run.build, run.kubernetes_version);
             }
             Event::Stopped => say!(self, Info, "tidelog stopped"),
             Event::Gap { from, cause } => say!(self, Warning, "The log has a gap since {from}: {cause}"),
@@ -113,10 +114,10 @@ impl Story {
             }
 
             Event::Decided(decision) => {
-                self.health(&decision.plan);
-                self.growth(&decision.plan);
+                self.health(decision);
+                self.growth(decision);
                 self.pods(&decision.plan.pods);
-                self.shrinkage(&decision.plan);
+                self.shrinkage(decision);
             }
             Event::Intended(intent) => match &intent.action {
                 Action::Grow(Resize { group, to, .. }) => {
@@ -186,20 +187,23 @@ impl Story {
         say!(self, level, "{call}: {outcome}");
     }
 
-    fn health(&mut self, plan: &Plan) {
+    fn health(&mut self, Decision { plan, proposal, .. }: &Decision) {
+        let [is, deleting, lowering] =
+            if *proposal { ["would be", "Would delete", "Would lower"] } else { ["is", "Deleting", "Lowering"] };
         for Setback { group, cause, until, .. } in &plan.setbacks {
-            say!(self, Warning, "Group {group} is in backoff until {until}: {cause}");
+            say!(self, Warning, "Group {group} {is} in backoff until {until}: {cause}");
         }
         for Discard { group, instance, failed } in &plan.discards {
             let why = if *failed { "it could not be created" } else { "it has no node" };
-            say!(self, Info, "Deleting instance {instance} of group {group}: {why}");
+            say!(self, Info, "{deleting} instance {instance} of group {group}: {why}");
         }
         for Resize { group, from, to } in &plan.cancellations {
-            say!(self, Info, "Lowering the target of group {group} from {from} to {to}: the instances never came");
+            say!(self, Info, "{lowering} the target of group {group} from {from} to {to}: the instances never came");
         }
     }
 
-    fn growth(&mut self, plan: &Plan) {
+    fn growth(&mut self, Decision { plan, proposal, .. }: &Decision) {
+        let grows = if *proposal { "would grow" } else { "grows" };
         for (rank, bid) in plan.rounds.iter().flat_map(|round| round.0.iter().enumerate()) {
             say!(self, Detail, "{} {bid}", if rank == 0 { "Chose" } else { "Passed over" });
         }
@@ -209,7 +213,7 @@ impl Story {
                 0 => "to reach the size that it must have".into(),
                 pods => format!("for {}: {}", count(pods, "pod"), list(plan.causes(purchase))),
             };
-            say!(self, Info, "Group {group} grows from {from} to {to} (max: {max}) {why}");
+            say!(self, Info, "Group {group} {grows} from {from} to {to} (max: {max}) {why}");
         }
     }
 
@@ -236,12 +240,12 @@ impl Story {
         }
     }
 
-    fn shrinkage(&mut self, plan: &Plan) {
+    fn shrinkage(&mut self, Decision { plan, proposal, .. }: &Decision) {
         for NodeFinding { node, verdict } in &plan.nodes {
             say!(self, Detail, "Node {node}: {verdict}");
         }
         for removal in &plan.removals {
-            say!(self, Info, "{}", removing(removal));
+            say!(self, Info, "{}", if *proposal { would_remove(removal) } else { removing(removal) });
             for Move { pod, to } in &removal.moves {
                 say!(self, Detail, "Pod {pod} has room on node {to}");
             }
@@ -253,14 +257,23 @@ impl Story {
 }
 
 /// Begins as Cluster Autoscaler's line does.
-pub(super) fn removing(Removal { node, kind, utilisation, unneeded_for, moves, .. }: &Removal) -> String {
+pub(super) fn removing(removal: &Removal) -> String {
+    format!("Scale-down: removing {}", removed(removal))
+}
+
+/// Unlike Cluster Autoscaler's line, so that no alert on that fires.
+fn would_remove(removal: &Removal) -> String {
+    format!("Would remove {}", removed(removal))
+}
+
+fn removed(Removal { node, kind, utilisation, unneeded_for, moves, .. }: &Removal) -> String {
     let unready = if *kind == RemovalKind::Unready { "unready and " } else { "" };
     let since = format!("{unready}unneeded for {}", Span::seconds(unneeded_for.0 / 1000));
     if moves.is_empty() {
-        return format!("Scale-down: removing empty node \"{node}\", {since}");
+        return format!("empty node \"{node}\", {since}");
     }
     let pods = list(moves.iter().map(|moved| &moved.pod));
-    format!("Scale-down: removing node {node}, utilization: {utilisation}, {since}, pods to reschedule: {pods}")
+    format!("node {node}, utilization: {utilisation}, {since}, pods to reschedule: {pods}")
 }
 
 fn pod_state(status: &PodStatus) -> String {

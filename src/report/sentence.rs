@@ -46,6 +46,7 @@ impl Display for PodVerdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
             Self::Awaiting { group, .. } => write!(f, "it has room on a node of group {group} that is on its way"),
+            Self::Proposed { group } => write!(f, "group {group} would be grown for it"),
             Self::Fits { node } => write!(f, "it fits on node {node}, so the scheduler should place it"),
             Self::Disputed { node, scheduler_says } => {
                 write!(f, "it seems to fit on node {node}, but the scheduler says: {scheduler_says}")
@@ -118,6 +119,7 @@ impl Display for Limit {
 impl Display for NodeVerdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
+            Self::Unneeded { hold: Hold::Proposed } => write!(f, "it is unneeded, and would be removed"),
             Self::Unneeded { hold } => write!(f, "it is unneeded, and waits {hold}"),
             Self::Leaving => write!(f, "it is closed for removal"),
             Self::Utilised { utilisation, threshold } => {
@@ -164,6 +166,7 @@ impl Display for Hold {
             Self::Parallelism => write!(f, "for other removals to end"),
             Self::WholeGroup => write!(f, "for the rest of its zero-or-max group"),
             Self::Steering => write!(f, "for other unneeded nodes to be tainted, so that its pods avoid them"),
+            Self::Proposed => write!(f, "only because tidelog is in shadow mode"),
             Self::GrowOnly => write!(f, "for the log to be usable again"),
             Self::GroupUnreadable => write!(f, "for its group to be readable again"),
         }

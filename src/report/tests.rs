@@ -51,7 +51,14 @@ fn decision() -> Record {
         }],
         ..Plan::default()
     };
-    let decision = Decision { id: Uid::default(), build: "0".into(), policy: Digest(0), scope: Scope::Full, plan };
+    let decision = Decision {
+        id: Uid::default(),
+        build: "0".into(),
+        policy: Digest(0),
+        scope: Scope::Full,
+        plan,
+        proposal: false,
+    };
     record(Event::Decided(Box::new(decision)))
 }
 

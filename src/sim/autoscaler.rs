@@ -53,6 +53,7 @@ impl Autoscaler {
             cluster: super::cluster_id(),
             kubernetes_version: KUBERNETES_VERSION.into(),
             watched_until: self.watched_until,
+            shadow: false,
         };
         self.process = Some(Process { engine: Engine::new(state, now, run, self.policy.clone()), wake_at: now });
         cluster.news = cluster.listing().collect();

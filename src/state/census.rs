@@ -69,7 +69,7 @@ pub enum Gate {
     Reopening,
     /// Its removal is under way.
     Draining,
-    /// Closed, and not ours to open: a delete may still land, or it is of no group.
+    /// Closed, and not ours to open: a delete may still land, it is of no group, or tidelog only watches.
     Shut,
 }
 
@@ -302,7 +302,7 @@ impl<'a> Taker<'a> {
         let gate = match &node.closure {
             _ if self.memory.drains.contains_key(&node.name) => Gate::Draining,
             None => Gate::Open,
-            Some(_) if going => Gate::Shut,
+            Some(_) if going || world.run.shadow => Gate::Shut,
             Some(Closure { deleting_since: Some(since), .. })
                 if !released && self.is_before(world.log_time(*since) + SEALED_HOLD) =>
             {

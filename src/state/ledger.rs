@@ -59,13 +59,42 @@ impl GroupMemory {
         }
     }
 
+    /// In shadow mode the other autoscaler's resizes stand in for our own. They show only as a change of target.
+    pub(super) fn witness(&mut self, world: &World, from: u32, to: u32, time: Time) {
+        if from == to || self.expected.is_some() {
+            return;
+        }
+        (self.proposed_growth, self.proposed_cancellation) = (None, None);
+        if to < from {
+            self.last_delete = Some(time);
+        } else if !world.unbound.is_empty() {
+            self.grow(time);
+        }
+    }
+
+    pub(super) fn propose(&mut self, group: &Str, plan: &Plan, time: Time) {
+        let is_ours = |resize: &&Resize| resize.group == *group;
+        if !plan.purchases.is_empty() {
+            self.proposed_growth = plan.purchases.iter().map(|purchase| &purchase.resize).find(is_ours).cloned();
+            self.last_growth = self.proposed_growth.as_ref().map(|_| time).or(self.last_growth);
+        }
+        if let Some(resize) = plan.cancellations.iter().find(is_ours) {
+            self.proposed_cancellation = Some(resize.clone());
+        }
+    }
+
+    fn grow(&mut self, time: Time) {
+        (self.last_growth, self.short_since, self.short_given_up) = (Some(time), Some(time), false);
+    }
+
     pub(super) fn begin(&mut self, intent: &Intent, resize: &Resize, time: Time) {
         let grows = matches!(intent.action, Action::Grow(_));
         let floor = grows || self.expected.is_some_and(|expected| expected.floor);
         self.expected = Some(Expectation { target: resize.to, floor, since: time });
         self.writing = Some(intent.id);
+        (self.proposed_growth, self.proposed_cancellation) = (None, None);
         if grows {
-            (self.last_growth, self.short_since, self.short_given_up) = (Some(time), Some(time), false);
+            self.grow(time);
         }
     }
 

@@ -26,6 +26,19 @@ impl Memory {
         self.nodes.get(&node.name).map_or(tainted, |memory| memory.unneeded_since).unwrap_or(now)
     }
 
+    pub fn proposes_removal(&self, node: &str) -> bool {
+        self.nodes.get(node).is_some_and(|memory| memory.verdict == NodeVerdict::Unneeded { hold: Hold::Proposed })
+    }
+
+    /// The proposals to grow that pods still wait for, or that would bring a group to its minimum.
+    pub fn proposed_growth<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Resize> {
+        self.groups.values().filter_map(|memory| memory.proposed_growth.as_ref()).filter(|resize| {
+            let verdict = PodVerdict::Proposed { group: resize.group.clone() };
+            self.pods.values().any(|pod| pod.verdict == verdict)
+                || (world.policy.scale_up.enforce_min_size && resize.to <= world.catalog.groups[&resize.group].min)
+        })
+    }
+
     /// `world` already holds the event.
     pub(super) fn apply(&mut self, world: &World, time: Time, event: &Event, before: &Before) {
         match (event, before) {
@@ -51,6 +64,9 @@ impl Memory {
                 self.edit(group, |memory| (memory.sample, memory.template_changed) = (None, Some(time)));
             }
             (Event::GroupRead(read), _) => {
+                if let (true, Before::Target(old)) = (world.run.shadow, before) {
+                    self.edit(&read.group, |memory| memory.witness(world, *old, read.target, time));
+                }
                 self.edit(&read.group, |memory| memory.read(world, &world.groups[&read.group], read, time));
             }
             (Event::Sampled { group, sample }, _) => self.edit(group, |it| it.sample = Some((**sample).clone())),
@@ -167,6 +183,9 @@ impl Memory {
                 released: old.is_some_and(|old| old.released),
             };
             self.nodes.insert(name.clone(), memory);
+        }
+        if decision.proposal {
+            return self.groups.iter_mut().for_each(|(id, memory)| memory.propose(id, plan, time));
         }
         for removal in &plan.removals {
             let drain = Drain { removal: removal.clone(), decision: decision.id, stage: Stage::Closing, since: time };

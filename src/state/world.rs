@@ -66,6 +66,7 @@ pub(super) enum Before {
     Node(Arc<Node>),
     Object(Object),
     Details(Box<GroupDetails>),
+    Target(u32),
     /// It ended a time in which nobody watched.
     Blind(Span),
 }
@@ -230,11 +231,13 @@ impl World {
             }
             Event::GroupRead(read) => {
                 if let Some(group) = self.groups.get_mut(&read.group) {
+                    let before = group.size.as_ref().map_or(Before::Nothing, |size| Before::Target(size.target));
                     let size = group.size.get_or_insert_default();
                     size.target = read.target;
                     size.instances.extend(read.changed.iter().cloned());
                     read.gone.iter().for_each(|id| drop(size.instances.remove(id)));
                     group.last_read = Some(Ok(()));
+                    return before;
                 }
             }
             Event::GroupUnreadable { group, fault } => {

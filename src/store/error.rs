@@ -33,6 +33,10 @@ pub enum Trouble {
     Newer(String),
     #[error("belongs to another cluster (kube-system uid {found}, not {expected}): give --store another path")]
     OtherCluster { found: Uid, expected: Uid },
+    #[error("is that of a --dry-run: give --store another path, or add --dry-run")]
+    ShadowLog,
+    #[error("is that of a live autoscaler: give --dry-run a --store of its own")]
+    LiveLog,
     #[error("was taken over by another tidelog: run one writer for each log")]
     Fenced,
     #[error("is busy: another program is writing to it; end that program's transaction, or try again")]

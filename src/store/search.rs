@@ -150,6 +150,18 @@ impl View {
         }
     }
 
+    /// Whether the log is one of shadow runs; `None` until a run has started.
+    pub async fn is_shadow(&mut self) -> Result<Option<bool>, Trouble> {
+        let search = Search { subjects: vec![vec![Subject::Kind("started")]], restated: true, ..Search::default() };
+        let mut shadow = None;
+        let take = |entry: Entry| {
+            shadow = Some(matches!(entry.record.event, Event::Started(run) if run.shadow));
+            false
+        };
+        self.events(&search, take).await?;
+        Ok(shadow)
+    }
+
     /// Up to two decisions whose id starts with `prefix`, which is in lower case.
     pub async fn decisions_by_id(&mut self, prefix: &str) -> Result<Vec<Entry>, Trouble> {
         let query = "SELECT position, record FROM decisions WHERE id >= $1 AND id < $1 || 'g' ORDER BY id LIMIT 2";

@@ -36,7 +36,8 @@ pub fn scale_up(n: u32, group: &str) -> [Event; 3] {
         }],
         ..Plan::default()
     };
-    let decision = Decision { id: uid(n), build: "0.0.0".into(), policy: Digest(1), scope: Scope::Growth, plan };
+    let decision =
+        Decision { id: uid(n), build: "0.0.0".into(), policy: Digest(1), scope: Scope::Growth, plan, proposal: false };
     [
         Event::Decided(Box::new(decision)),
         Event::Intended(Box::new(Intent { id: uid(!n), decision: Some(uid(n)), action: Action::Grow(resize) })),

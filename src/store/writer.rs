@@ -44,12 +44,17 @@ struct Tip {
 impl Writer {
     /// Opens the log of `cluster`, or creates it. A file that is refused is left exactly as it was.
     pub async fn open(location: impl AsRef<Path>, cluster: Uid) -> Result<Self, StoreError> {
-        let file = LogFile::at(location.as_ref())?;
-        Self::take_over(file.clone(), cluster).await.map_err(|trouble| file.blame(trouble))
+        Self::open_as(location, cluster, false).await
     }
 
-    async fn take_over(file: LogFile, cluster: Uid) -> Result<Self, Trouble> {
-        let blank = match inspect(&file, cluster).await {
+    /// A log is of shadow runs or of live ones. The other kind is refused before its writer is fenced.
+    pub async fn open_as(location: impl AsRef<Path>, cluster: Uid, shadow: bool) -> Result<Self, StoreError> {
+        let file = LogFile::at(location.as_ref())?;
+        Self::take_over(file.clone(), cluster, shadow).await.map_err(|trouble| file.blame(trouble))
+    }
+
+    async fn take_over(file: LogFile, cluster: Uid, shadow: bool) -> Result<Self, Trouble> {
+        let blank = match inspect(&file, cluster, shadow).await {
             Err(Trouble::Missing) => true,
             other => other.map(|()| false)?,
         };
@@ -186,7 +191,7 @@ impl Tip {
 }
 
 /// Looks at the log read-only, for any reason to refuse it.
-async fn inspect(file: &LogFile, cluster: Uid) -> Result<(), Trouble> {
+async fn inspect(file: &LogFile, cluster: Uid, shadow: bool) -> Result<(), Trouble> {
     let (mut view, _) = View::open(file).await?;
     let check = async {
         require_cluster(&view.meta, cluster)?;
@@ -195,7 +200,11 @@ async fn inspect(file: &LogFile, cluster: Uid) -> Result<(), Trouble> {
         while let Some(batch) = links.next(&mut view.connection).await? {
             batch.bytes()?.ok_or_else(|| dropped(&batch))?;
         }
-        Ok(())
+        match view.is_shadow().await? {
+            Some(true) if !shadow => Err(Trouble::ShadowLog),
+            Some(false) if shadow => Err(Trouble::LiveLog),
+            _ => Ok(()),
+        }
     };
     let result = check.await;
     view.close().await;

@@ -107,6 +107,22 @@ async fn a_server_that_is_away_is_waited_for() {
 }
 
 #[tokio::test]
+async fn a_dry_run_sends_no_write_whoever_asks() {
+    let (client, mut server) = client();
+    let settings = crate::config::parse(["--dry-run"]).unwrap().cluster;
+    let (cluster, ()) = tokio::join!(Cluster::meet(client, "here", &settings), async {
+        server.expect("GET /version").await.ok(&json!({"gitVersion": "v1.34.3"}));
+        server.expect("GET /api/v1/namespaces/kube-system").await.ok(&json!({"metadata": {"uid": Uid::derive(&[])}}));
+    });
+    let api = cluster.unwrap().api.apart(Limiter::new(1000.0, 1000));
+    for method in [http::Method::POST, http::Method::PUT, http::Method::PATCH, http::Method::DELETE] {
+        let error = eventually(api.write(method, "/api/v1/nodes/a", &json!({}), None)).await.unwrap_err();
+        assert_eq!((&*error.reason, error.may_have_written), ("ReadOnly", false));
+    }
+    assert!(server.0.try_recv().is_err());
+}
+
+#[tokio::test]
 async fn refused_credentials_are_not_waited_for() {
     let ((client, mut server), settings) = (client(), Config::default().cluster);
     let refusal = async { server.expect("GET /version").await.refuse(401, "Unauthorized") };
