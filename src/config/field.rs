@@ -43,6 +43,15 @@ pub enum Field<'a> {
     LogFormat(&'a mut bool),
 }
 
+const EXPANDERS: [(&str, Expander); 6] = [
+    ("random", Expander::Random),
+    ("most-pods", Expander::MostPods),
+    ("least-waste", Expander::LeastWaste),
+    ("least-nodes", Expander::LeastNodes),
+    ("price", Expander::Price),
+    ("priority", Expander::Priority),
+];
+
 type Parsed<T> = Result<T, String>;
 
 impl Field<'_> {
@@ -107,13 +116,35 @@ impl Field<'_> {
             Self::MinMax(it) => ("MIN:MAX", format!("{}:{}", it.min, it.max)),
             Self::LogFormat(json) => ("FORMAT", if **json { "json" } else { "text" }.into()),
             Self::Path(_) => ("PATH", String::new()),
-            Self::Each(_) => ("KEY", String::new()),
-            Self::Commas(_) | Self::Expanders(_) => ("NAME,...", String::new()),
-            Self::Gpus(_) => ("TYPE:MIN:MAX", String::new()),
-            Self::Bands(_) => ("PRIORITY:SECONDS,...", String::new()),
+            Self::Each(it) => ("KEY", it.join(",")),
+            Self::Commas(it) => ("NAME,...", it.join(",")),
+            Self::Expanders(it) => {
+                let names = it.iter().flat_map(|it| EXPANDERS.iter().filter(move |(_, expander)| expander == it));
+                ("NAME,...", commas(names.map(|(name, _)| name.to_string())))
+            }
+            Self::Gpus(it) => {
+                ("TYPE:MIN:MAX", commas(it.iter().map(|(gpu, Range { min, max })| format!("{gpu}:{min}:{max}"))))
+            }
+            Self::Bands(it) => {
+                let bands = it.iter().map(|(priority, grace)| format!("{priority}:{}", grace.to_std().as_secs()));
+                ("PRIORITY:SECONDS,...", commas(bands))
+            }
             Self::Cloud(_) => ("NAME", String::new()),
         }
     }
+
+    /// Empties a setting that its flag adds to.
+    pub fn clear(self) {
+        match self {
+            Self::Each(it) | Self::Commas(it) => it.clear(),
+            Self::Gpus(it) => it.clear(),
+            _ => {}
+        }
+    }
+}
+
+fn commas(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(",")
 }
 
 pub fn switch(text: &str) -> Parsed<bool> {
@@ -178,15 +209,10 @@ fn band(text: &str) -> Parsed<(i32, Span)> {
 fn expanders(text: &str) -> Parsed<Vec<Expander>> {
     let mut chain = Vec::new();
     for name in text.split(',') {
-        let expander = match name {
-            "random" => Expander::Random,
-            "most-pods" => Expander::MostPods,
-            "least-waste" => Expander::LeastWaste,
-            "least-nodes" => Expander::LeastNodes,
-            "price" => Expander::Price,
-            "priority" => Expander::Priority,
-            "grpc" => return Err("the grpc expander is not supported; take it out of the chain".into()),
-            _ => return Err("expected random, most-pods, least-waste, least-nodes, price or priority".into()),
+        let expander = match EXPANDERS.iter().find(|(known, _)| *known == name) {
+            Some((_, expander)) => *expander,
+            None if name == "grpc" => return Err("the grpc expander is not supported; take it out of the chain".into()),
+            None => return Err("expected random, most-pods, least-waste, least-nodes, price or priority".into()),
         };
         if chain.contains(&expander) {
             return Err(format!("{name} is named twice"));

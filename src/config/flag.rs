@@ -5,13 +5,17 @@ use super::{
     field::{Field, integer, number, span, switch},
 };
 
+#[derive(Debug)]
 pub struct Flag {
     pub name: &'static str,
     pub treatment: Treatment,
+    /// The path in `Config` of what an honoured flag sets.
+    pub setting: &'static str,
     /// What an honoured flag means, or why another is not honoured.
     pub text: &'static str,
 }
 
+#[derive(Debug)]
 pub enum Treatment {
     Honoured(fn(&mut Config) -> Field<'_>),
     /// It would change nothing that a user relies on.
@@ -20,7 +24,7 @@ pub enum Treatment {
     Fixed(&'static str),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Switch,
     Integer,
@@ -37,6 +41,10 @@ impl Flag {
             Treatment::Inert(syntax) => syntax == Syntax::Switch,
             Treatment::Fixed(only) => switch(only).is_ok(),
         }
+    }
+
+    pub fn shapes_policy(&self) -> bool {
+        self.setting.starts_with("policy")
     }
 
     pub fn apply(&self, value: &str, config: &mut Config) -> Result<(), ConfigError> {

@@ -1,5 +1,6 @@
 //! Cluster Autoscaler's flags, and tidelog's own, to a `Policy` and the settings of the edges.
 
+mod amendment;
 mod field;
 mod flag;
 mod manual;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+pub use amendment::{Amendment, policy_flags};
 pub use manual::help;
 
 use self::syntax::CommandLine;
@@ -84,8 +86,7 @@ pub fn parse(args: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Config, 
     if line.help {
         return Ok(config);
     }
-    let outranked = |name| name == "max-empty-bulk-delete" && line.has("max-scale-down-parallelism");
-    for (flag, value) in line.flags.iter().filter(|(flag, _)| !outranked(flag.name)) {
+    for (flag, value) in line.in_force() {
         flag.apply(value, &mut config)?;
     }
     config.notes = line.notes()?;

@@ -53,6 +53,16 @@ impl CommandLine {
         self.flags.iter().any(|(flag, _)| flag.name == name)
     }
 
+    pub fn first_stray(&self) -> Option<&str> {
+        self.strays.first().map(|(arg, _)| &**arg)
+    }
+
+    /// Without an older name whose successor is given too.
+    pub fn in_force(&self) -> impl Iterator<Item = &(&'static Flag, String)> {
+        let outranked = |name| name == "max-empty-bulk-delete" && self.has("max-scale-down-parallelism");
+        self.flags.iter().filter(move |(flag, _)| !outranked(flag.name))
+    }
+
     /// Says once what has no effect. A flag that is not honoured is judged by its last value, which is the one that
     /// Cluster Autoscaler would use.
     pub fn notes(&self) -> Result<Vec<String>, ConfigError> {

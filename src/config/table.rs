@@ -15,6 +15,7 @@ macro_rules! honoured {
         &[$(Flag {
             name: $name,
             treatment: Treatment::Honoured(|config| Field::$field(&mut config.$($path).+)),
+            setting: stringify!($($path).+),
             text: $text,
         }),*]
     };
@@ -23,14 +24,14 @@ macro_rules! honoured {
 /// Each reason is followed by the flags that it covers, with their `Syntax`.
 macro_rules! inert {
     ($($why:literal { $($name:literal $syntax:ident)* })*) => {
-        &[$($(Flag { name: $name, treatment: Treatment::Inert(Syntax::$syntax), text: $why },)*)*]
+        &[$($(Flag { name: $name, treatment: Treatment::Inert(Syntax::$syntax), setting: "", text: $why },)*)*]
     };
 }
 
 /// Each reason is followed by the one value that is accepted, and the flags that it covers.
 macro_rules! fixed {
     ($($why:literal $only:literal { $($name:literal)* })*) => {
-        &[$($(Flag { name: $name, treatment: Treatment::Fixed($only), text: $why },)*)*]
+        &[$($(Flag { name: $name, treatment: Treatment::Fixed($only), setting: "", text: $why },)*)*]
     };
 }
 

@@ -1,10 +1,12 @@
 //! Deciding again from the log.
 
+mod change;
 mod checker;
 #[cfg(test)]
 mod tests;
 mod verification;
 mod verify_job;
 
+pub use change::{Change, ChangeError, ChangeRequest, Difference, Opening};
 pub use verification::{Coverage, Extent, Gap, Verification, verify};
 pub use verify_job::Verify;

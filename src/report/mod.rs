@@ -1,5 +1,6 @@
 //! Reasons, status and Events as text, for every front door.
 
+pub mod markdown;
 mod narrate;
 mod notice;
 mod scrub;
@@ -13,4 +14,4 @@ pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
 pub use scrub::{printable, scrub};
 pub use status::{Status, backoff, error_code};
-pub use words::count;
+pub use words::{amount, count, decimal, list};

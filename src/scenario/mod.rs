@@ -13,19 +13,16 @@ mod transcript;
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
+pub use groups::GroupEntry;
 pub use play::{Ending, Happening};
+pub use scalars::{Money, typed};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 pub use timeline::{Deed, Step};
 pub use transcript::Transcript;
 
-use self::{
-    groups::{CloudEntry, GroupEntry},
-    objects::Manifests,
-    scalars::Duration,
-    timeline::StepEntry,
-};
+use self::{groups::CloudEntry, objects::Manifests, scalars::Duration, timeline::StepEntry};
 use crate::{config, model::*, report::printable, sim::Setup};
 
 /// Midnight UTC on Monday, 5 January 2026.

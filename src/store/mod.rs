@@ -8,6 +8,7 @@ mod reader;
 mod rows;
 mod search;
 mod sqlite;
+mod stream;
 mod subject;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -18,6 +19,7 @@ pub use chain::{Head, HeadCheck, HeadSyntaxError};
 pub use error::{StoreError, Trouble};
 pub use reader::{Reader, View, Walk};
 pub use search::{Entry, Order, Search};
+pub use stream::Stream;
 pub use subject::{DECISION_KINDS, Subject, decision_kinds, plan_names_any};
 pub use writer::Writer;
 

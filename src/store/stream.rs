@@ -1,0 +1,26 @@
+//! The log's batches in order, from the segment that holds a given time.
+
+use super::{Batch, Head, Position, Trouble, View, reader::Links};
+use crate::model::Time;
+
+/// It checks the chain, and holds a few batches at a time.
+pub struct Stream<'a> {
+    view: &'a mut View,
+    links: Links,
+}
+
+impl View {
+    /// From the last segment that opened at or before `time`, or else from the start.
+    pub async fn stream_from(&mut self, time: Time) -> Result<Stream<'_>, Trouble> {
+        let query = sqlx::query_scalar("SELECT coalesce(max(position), 1) FROM segments WHERE time <= $1");
+        let opened: Position = query.bind(time.0).fetch_one(&mut self.connection).await?;
+        let before = Head::at(&mut self.connection, self.meta.cluster, opened - 1).await?;
+        Ok(Stream { links: Links::between(before, self.head.position), view: self })
+    }
+}
+
+impl Stream<'_> {
+    pub async fn next(&mut self) -> Result<Option<Batch>, Trouble> {
+        self.links.next(&mut self.view.connection).await
+    }
+}
