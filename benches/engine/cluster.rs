@@ -16,12 +16,12 @@ const GROUPS: u32 = 10;
 
 /// The records of an autoscaler that starts beside full nodes.
 pub fn running(nodes: u32) -> Vec<Record> {
-    play(nodes, [apps(nodes).map(deploy).collect(), vec![Change::Start]])
+    play(nodes, [apps(nodes).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]])
 }
 
 /// As `running`, with nodes that are a third full, up to the first decision about them.
 pub fn slack(nodes: u32) -> Vec<Record> {
-    let mut records = play(nodes, [apps(nodes / 3).map(deploy).collect(), vec![Change::Start]]);
+    let mut records = play(nodes, [apps(nodes / 3).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]]);
     let judges = |record: &Record| matches!(&record.event, Event::Decided(decision) if !decision.plan.nodes.is_empty());
     records.truncate(records.iter().position(judges).unwrap());
     records
@@ -67,6 +67,17 @@ fn deploy(app: u32) -> Change {
     Change::Workload(Box::new(workload))
 }
 
+/// The same workload with its pods dealt out to the nodes, which is far quicker than scheduling them.
+fn place(app: u32, nodes: u32) -> impl Iterator<Item = Change> {
+    let spec = PodSpec::from(template(app, 1000));
+    let pods = (app * REPLICAS..(app + 1) * REPLICAS).map(move |pod| {
+        let node = format!("pool{}-{}", pod % GROUPS, pod % nodes / GROUPS + 1);
+        Change::Pod(format!("app{app}-{pod}").into(), Box::new(PodSpec { node: Some(node.into()), ..spec.clone() }))
+    });
+    let workload = Workload { replicas: Some(REPLICAS), ..Workload::default() };
+    pods.chain([Change::Object(id(app), Object::Workload(Box::new(workload)))])
+}
+
 fn id(app: u32) -> ObjectId {
     ObjectId::new(Source::ReplicaSets, format!("team{}", app % 20), format!("app{app}"))
 }
@@ -98,11 +109,11 @@ pub fn fold(records: &[Record]) -> State {
     state
 }
 
-/// Adds refused pods of `shapes` new workloads. Each asks for over 16 cores, which no node has free.
+/// Adds refused pods of `shapes` new workloads. Each asks for about 3 cores, which no node has free.
 pub fn add_pending(state: &mut State, shapes: u32, replicas: u32) {
     let time = state.time;
     for shape in 0..shapes {
-        let template = template(1_000_000 + shape, 16_001 + i64::from(shape));
+        let template = template(1_000_000 + shape, 3_000 + i64::from(shape));
         let id = Digest::of(&template);
         state.apply(&Record { time, event: Event::TemplateSeen { id, template: Box::new(template) } });
         for replica in 0..replicas {

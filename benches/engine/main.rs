@@ -49,7 +49,9 @@ fn passes(criterion: &mut Criterion) {
         pass(criterion, &format!("one_pod/{nodes}_nodes"), Scope::Growth, state, |plan| bought(plan) == 1);
     }
     let burst = || with_pending(5_000, 50, 100);
-    pass(criterion, "burst/5000_pods_5000_nodes", Scope::Growth, burst, |plan| bought(plan) == 5_000);
+    pass(criterion, "burst/5000_pods_5000_nodes", Scope::Growth, burst, |plan| {
+        plan.purchases.iter().flat_map(|purchase| plan.causes(purchase)).count() == 5_000
+    });
 
     let slack = || fold(&cluster::slack(5_000));
     pass(criterion, "scale_down/5000_nodes", Scope::Full, slack, |plan| {

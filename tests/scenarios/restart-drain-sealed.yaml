@@ -1,0 +1,27 @@
+# The autoscaler is killed between noting the delete on the node and sending it. The node stays closed while a delete
+# might land, and then goes.
+duration: 15m
+flags: [--scale-down-unneeded-time=1m, --node-delete-delay-after-taint=20s]
+cloud: {latency: 4s}
+groups:
+- {name: pool, max: 10, capacity: {cpu: 4, memory: 16Gi}, size: 1}
+- {name: home, max: 1, capacity: {cpu: 32, memory: 128Gi}, size: 1, unmanaged: true}
+objects:
+- kind: Deployment
+  metadata: {name: web}
+  spec:
+    replicas: 2
+    template:
+      metadata: {labels: {app: web}, annotations: {simulate.tidelog/stop: 20s}}
+      spec:
+        containers: [{resources: {requests: {cpu: 1}}}]
+        affinity:
+          nodeAffinity:
+            preferredDuringSchedulingIgnoredDuringExecution:
+            - {weight: 1, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [pool-1]}]}}
+timeline:
+- {at: 1m48s35ms, expect: {closed: [pool-1], removed: 0}}
+- {at: 1m48s35ms, autoscaler: kill}
+- {at: 1m50s, autoscaler: start}
+- {at: 3m, expect: {closed: [pool-1]}}
+- {at: 15m, expect: {nodes: [home-1], removed: 1, added: 0, running: 2}}
