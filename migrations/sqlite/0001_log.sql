@@ -99,3 +99,15 @@ CREATE TABLE stretches (
     last_time      INTEGER NOT NULL,
     subjects       BLOB    NOT NULL
 ) STRICT;
+
+-- The fact index. It derives from the batches, and the writer rebuilds it if it is emptied.
+CREATE TABLE facts (
+    position INTEGER NOT NULL,
+    ordinal  INTEGER NOT NULL,
+    time     INTEGER NOT NULL,
+    topic    INTEGER NOT NULL,
+    subject  TEXT    NOT NULL,
+    body     BLOB    NOT NULL,
+    PRIMARY KEY (position, ordinal)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX facts_by_subject ON facts (topic, subject, time);

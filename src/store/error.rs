@@ -47,6 +47,8 @@ pub enum Trouble {
     Url,
     #[error("cannot take a record of {0} bytes: please report this")]
     TooLarge(usize),
+    #[error("has an empty fact index: start `tidelog run` on it, which rebuilds the index")]
+    Unindexed,
     #[error("took too long to search: narrow the query, for example by time")]
     TimedOut,
 }

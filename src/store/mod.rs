@@ -3,6 +3,7 @@
 mod batch;
 mod chain;
 mod error;
+pub mod facts;
 mod index;
 mod reader;
 mod rows;

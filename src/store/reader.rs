@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    ops::RangeInclusive,
     path::Path,
     time::{Duration, Instant},
 };
@@ -10,12 +11,13 @@ use sqlx::Connection as _;
 
 use super::{
     Batch, Connection, Head, HeadCheck, Order, Position, StoreError, Trouble,
+    facts::{self, Distiller, Noted},
     index::Stretch,
     rows,
     sqlite::{self, LogFile},
 };
 use crate::{
-    event::{FORMAT_VERSION, Record},
+    event::{Event, FORMAT_VERSION, Record},
     model::{Time, Uid},
 };
 
@@ -137,10 +139,47 @@ impl View {
         head.check(&mut self.connection, self.meta.cluster).await
     }
 
+    /// Hands `apply` the records whose fold is the state at `time`, in runs, each with its first position.
+    pub async fn segment_until(
+        &mut self,
+        time: Time,
+        mut apply: impl FnMut(Position, &[Record]),
+    ) -> Result<(), Trouble> {
+        let query = "SELECT coalesce(max(position), 1) - 1 FROM segments WHERE time <= $1 AND position <= $2";
+        let before = sqlx::query_scalar(query).bind(time.0).bind(self.head.position).fetch_one(&mut self.connection);
+        let before = before.await?;
+        let after = Head::at(&mut self.connection, self.meta.cluster, before).await?;
+        let mut links = Links::between(after, self.head.position);
+        while let Some(batch) = links.next(&mut self.connection).await?.filter(|batch| batch.first_time <= time) {
+            self.check_deadline()?;
+            let records = batch.records()?.ok_or_else(|| batch.bad("no longer has the observations of that time"))?;
+            apply(batch.position, &records[..records.partition_point(|record| record.time <= time)]);
+        }
+        Ok(())
+    }
+
+    /// From the first record to the last moment that is known to have been watched.
+    pub async fn extent(&mut self) -> Result<Option<RangeInclusive<Time>>, Trouble> {
+        let query = "SELECT (SELECT first_time FROM batches ORDER BY position LIMIT 1), \
+                     (SELECT last_time FROM batches ORDER BY position DESC LIMIT 1)";
+        let (first, last): (Option<i64>, Option<i64>) = sqlx::query_as(query).fetch_one(&mut self.connection).await?;
+        Ok(first.map(Time).zip(last.map(Time).max(self.meta.watched_until)).map(|(first, last)| first..=last))
+    }
+
     /// Every batch, checking all that is stored.
     pub fn walk(&mut self) -> Walk<'_> {
         let links = Links::between(Head::origin(self.meta.cluster), self.head.position);
-        Walk { view: self, links, rows: VecDeque::new(), stretches: Vec::new(), stretch: Stretch::default(), loaded: 0 }
+        Walk {
+            view: self,
+            links,
+            rows: VecDeque::new(),
+            stretches: Vec::new(),
+            stretch: Stretch::default(),
+            loaded: 0,
+            facts: VecDeque::new(),
+            distiller: Distiller::default(),
+            missed_records: false,
+        }
     }
 }
 
@@ -191,11 +230,15 @@ impl Links {
 pub struct Walk<'a> {
     view: &'a mut View,
     links: Links,
-    /// The stored rows and stretches from the next batch up to position `loaded`.
+    /// The stored rows, stretches and facts from the next batch up to position `loaded`.
     rows: VecDeque<(Position, blake3::Hash)>,
     stretches: Vec<Stretch>,
     loaded: Position,
     stretch: Stretch,
+    facts: VecDeque<Noted>,
+    distiller: Distiller,
+    /// Payloads were dropped since the last checkpoint, so facts cannot be derived again.
+    missed_records: bool,
 }
 
 impl Walk<'_> {
@@ -213,6 +256,7 @@ impl Walk<'_> {
             self.loaded = self.links.page.back().map_or(end, |last| last.head().position.max(end));
             self.rows = rows::stored_hashes(connection, batch.position..=self.loaded).await?.into();
             self.stretches = Stretch::stored(connection, batch.position..=self.loaded).await?;
+            self.facts = facts::stored_within(connection, batch.position..=self.loaded).await?.into();
         }
 
         let own = self.rows.partition_point(|(position, _)| *position <= end);
@@ -224,6 +268,14 @@ impl Walk<'_> {
         if !stored.all(|stored| built.as_ref().is_some_and(|built| stored.covers(built))) {
             return Err(batch.bad("does not match the subject index"));
         }
+        let own = self.facts.partition_point(|noted| noted.position <= end);
+        let held = records.as_deref().unwrap_or_default();
+        let agree = self.facts.drain(..own).eq(self.distiller.distil(batch.position, held));
+        self.missed_records |= records.is_none();
+        if !agree && !self.missed_records && !facts::is_empty(connection).await? {
+            return Err(batch.bad("does not match the fact index"));
+        }
+        self.missed_records &= !held.iter().any(|record| record.event == Event::CheckpointEnded);
         Ok(Some((batch, records)))
     }
 }

@@ -150,7 +150,7 @@ pub async fn stored_hashes(
 
 /// Fails if a row lies before the first batch or after the last.
 pub async fn check_no_strays(connection: &mut Connection) -> Result<(), Trouble> {
-    for Table { name, .. } in TABLES {
+    for name in TABLES.iter().map(|table| table.name).chain(["facts"]) {
         // One statement, so that an append under way is seen whole or not at all.
         let query = format!(
             "SELECT position FROM {name} WHERE position < 1 OR position >= \

@@ -12,6 +12,8 @@ pub enum Subject<'a> {
     /// Without its namespace, which is in its template.
     PodName(&'a str),
     Template(Digest),
+    /// Only the `TemplateSeen`, and not the pods that use it.
+    Definition(Digest),
     Node(&'a str),
     Group(&'a str),
     Instance(&'a str),
@@ -64,6 +66,7 @@ impl<'a> Subject<'a> {
             Self::Group(id) => hash(5, [id.as_bytes(), &[]]),
             Self::Instance(id) => hash(6, [id.as_bytes(), &[]]),
             Self::Object(namespace, name) => hash(7, [namespace.as_bytes(), name.as_bytes()]),
+            Self::Definition(digest) => hash(8, [&digest.0.to_be_bytes(), &[]]),
         }
     }
 }
@@ -93,6 +96,7 @@ impl<'a, F: FnMut(Subject<'a>)> Visitor<F> {
         match event {
             Event::TemplateSeen { id, template } => {
                 self.0(Subject::Template(*id));
+                self.0(Subject::Definition(*id));
                 self.controller(&template.namespace, &template.controller);
             }
             Event::PodSeen(pod) => {

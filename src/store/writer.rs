@@ -7,6 +7,7 @@ use sqlx::{Connection as _, Transaction};
 use super::{
     Batch, Connection, Db, Head, HeadCheck, Position, StoreError, Trouble, View,
     batch::{self, Sealed},
+    facts::{self, Distiller},
     index::{self, Stretch},
     reader::{Links, Meta},
     rows,
@@ -25,6 +26,8 @@ pub struct Writer {
     tip: Tip,
     /// Where the log stands if a commit that failed or was cancelled went through after all.
     unconfirmed: Vec<Tip>,
+    /// Stands at `tip`. An append takes it, so after one that failed it is folded again from the last segment.
+    distiller: Option<Distiller>,
 }
 
 /// What makes the log this writer's.
@@ -68,9 +71,12 @@ impl Writer {
         let claim = sqlx::query_scalar("UPDATE meta SET epoch = epoch + 1, format = $1 RETURNING epoch");
         let epoch = claim.bind(FORMAT_VERSION).fetch_one(&mut *transaction).await?;
         let tip = Tip::find(&mut transaction, cluster).await?;
+        if facts::is_empty(&mut transaction).await? {
+            rebuild_facts(&mut transaction, cluster).await?;
+        }
         transaction.commit().await?;
         let claim = Claim { identity: file.identity(), file, epoch };
-        Ok(Self { connection, claim, meta, tip, unconfirmed: Vec::new() })
+        Ok(Self { connection, claim, meta, tip, unconfirmed: Vec::new(), distiller: None })
     }
 
     pub fn head(&self) -> Head {
@@ -87,15 +93,10 @@ impl Writer {
     }
 
     /// Hands `apply` each record of the last segment, checking the chain as it goes.
-    pub async fn restore(&mut self, mut apply: impl FnMut(&Record)) -> Result<(), StoreError> {
-        let restore = async {
-            let mut links = last_segment(&mut self.connection, self.meta.cluster).await?;
-            while let Some(batch) = links.next(&mut self.connection).await? {
-                batch.records()?.ok_or_else(|| dropped(&batch))?.iter().for_each(&mut apply);
-            }
-            Ok(())
-        };
-        restore.await.map_err(|trouble| self.claim.file.blame(trouble))
+    pub async fn restore(&mut self, apply: impl FnMut(&Record)) -> Result<(), StoreError> {
+        let restored = fold_last_segment(&mut self.connection, self.meta.cluster, apply).await;
+        self.distiller = Some(restored.map_err(|trouble| self.claim.file.blame(trouble))?);
+        Ok(())
     }
 
     /// Appends the records in one durable commit.
@@ -117,16 +118,21 @@ impl Writer {
             records = &records[landed_prefix(&mut transaction, tip.head, records).await?..];
             tip = landed.clone();
         }
+        let mut distiller = match self.distiller.take() {
+            Some(distiller) => distiller,
+            None => fold_last_segment(&mut transaction, self.meta.cluster, |_| {}).await?,
+        };
         for Sealed { batch, records, rows } in batch::seal(tip.head, records)? {
             batch.insert(&mut transaction).await?;
             rows.insert(&mut transaction).await?;
+            facts::insert(&mut transaction, &distiller.distil(batch.position, records)).await?;
             tip.advance(&mut transaction, &batch, records).await?;
         }
         self.unconfirmed.retain(|attempt| attempt.head == stored);
         self.unconfirmed.push(tip.clone());
         transaction.commit().await?;
         self.unconfirmed.clear();
-        self.tip = tip;
+        (self.tip, self.distiller) = (tip, Some(distiller));
         Ok(self.tip.head)
     }
 
@@ -221,6 +227,28 @@ async fn landed_prefix(connection: &mut Connection, head: Head, records: &[Recor
     // A caller that gave up some records starts later among them, or after them all.
     let start = (0..stored.len()).find(|start| records.starts_with(&stored[*start..]));
     Ok(start.map_or(0, |start| stored.len() - start))
+}
+
+async fn fold_last_segment(
+    connection: &mut Connection,
+    cluster: Uid,
+    mut apply: impl FnMut(&Record),
+) -> Result<Distiller, Trouble> {
+    let (mut links, mut distiller) = (last_segment(connection, cluster).await?, Distiller::default());
+    while let Some(batch) = links.next(connection).await? {
+        let records = batch.records()?.ok_or_else(|| dropped(&batch))?;
+        distiller.distil(batch.position, &records);
+        records.iter().for_each(&mut apply);
+    }
+    Ok(distiller)
+}
+
+async fn rebuild_facts(connection: &mut Connection, cluster: Uid) -> Result<(), Trouble> {
+    let (mut links, mut distiller) = (Links::between(Head::origin(cluster), Position::MAX), Distiller::default());
+    while let Some(batch) = links.next(connection).await? {
+        facts::insert(connection, &distiller.distil(batch.position, &batch.records()?.unwrap_or_default())).await?;
+    }
+    Ok(())
 }
 
 async fn last_segment(connection: &mut Connection, cluster: Uid) -> Result<Links, Trouble> {
