@@ -97,7 +97,8 @@ pub async fn ruled_out(
         search.subjects.iter().map(|any| any.iter().map(|subject| subject.fingerprint()).collect()).collect();
     let query = "SELECT first_position, last_position, CASE WHEN in_time AND $1 THEN subjects END, in_time FROM \
                  (SELECT *, last_time >= $2 AND first_time < $3 AS in_time FROM stretches) AS timed \
-                 WHERE last_position >= $4 AND first_position <= $5 ORDER BY last_position";
+                 WHERE last_position >= $4 AND last_position <= \
+                 coalesce((SELECT min(last_position) FROM stretches WHERE last_position >= $5), $5) ORDER BY last_position";
     let mut stretches = sqlx::query(query)
         .bind(!wanted.is_empty())
         .bind(search.times.start.0)

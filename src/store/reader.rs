@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    ops::RangeInclusive,
     path::Path,
     time::{Duration, Instant},
 };
@@ -139,31 +138,9 @@ impl View {
         head.check(&mut self.connection, self.meta.cluster).await
     }
 
-    /// Hands `apply` the records whose fold is the state at `time`, in runs, each with its first position.
-    pub async fn segment_until(
-        &mut self,
-        time: Time,
-        mut apply: impl FnMut(Position, &[Record]),
-    ) -> Result<(), Trouble> {
-        let query = "SELECT coalesce(max(position), 1) - 1 FROM segments WHERE time <= $1 AND position <= $2";
-        let before = sqlx::query_scalar(query).bind(time.0).bind(self.head.position).fetch_one(&mut self.connection);
-        let before = before.await?;
-        let after = Head::at(&mut self.connection, self.meta.cluster, before).await?;
-        let mut links = Links::between(after, self.head.position);
-        while let Some(batch) = links.next(&mut self.connection).await?.filter(|batch| batch.first_time <= time) {
-            self.check_deadline()?;
-            let records = batch.records()?.ok_or_else(|| batch.bad("no longer has the observations of that time"))?;
-            apply(batch.position, &records[..records.partition_point(|record| record.time <= time)]);
-        }
-        Ok(())
-    }
-
-    /// From the first record to the last moment that is known to have been watched.
-    pub async fn extent(&mut self) -> Result<Option<RangeInclusive<Time>>, Trouble> {
-        let query = "SELECT (SELECT first_time FROM batches ORDER BY position LIMIT 1), \
-                     (SELECT last_time FROM batches ORDER BY position DESC LIMIT 1)";
-        let (first, last): (Option<i64>, Option<i64>) = sqlx::query_as(query).fetch_one(&mut self.connection).await?;
-        Ok(first.map(Time).zip(last.map(Time).max(self.meta.watched_until)).map(|(first, last)| first..=last))
+    pub async fn first_moment(&mut self) -> Result<Option<Time>, Trouble> {
+        let query = sqlx::query_scalar("SELECT first_time FROM batches ORDER BY position LIMIT 1");
+        Ok(query.fetch_optional(&mut self.connection).await?.map(Time))
     }
 
     /// Every batch, checking all that is stored.

@@ -87,14 +87,38 @@ impl Search<'_> {
 impl View {
     /// Hands `take` each matching event, for as long as it returns true.
     pub async fn events(&mut self, search: &Search<'_>, mut take: impl FnMut(Entry) -> bool) -> Result<(), Trouble> {
-        let within = search.positions(self);
-        let mut excluded = index::ruled_out(&mut self.connection, search, &within).await?;
-        if !search.restated {
-            let query = "SELECT position + 1, (SELECT min(position) FROM checkpoint_ends AS ends \
-                         WHERE ends.position > segments.position) - 1 AS last FROM segments WHERE last IS NOT NULL";
-            excluded.extend(sqlx::query_as::<_, (Position, Position)>(query).fetch_all(&mut self.connection).await?);
+        // A segment at a time, so that a search that ends early or is narrow in time reads little of the index.
+        let query = "SELECT position, time, (SELECT min(position) FROM checkpoint_ends AS ends \
+                     WHERE ends.position > segments.position) FROM segments ORDER BY position";
+        let mut segments: Vec<(Position, i64, Option<Position>)> =
+            sqlx::query_as(query).fetch_all(&mut self.connection).await?;
+        segments.insert(0, (1, i64::MIN, None));
+        segments.push((Position::MAX, i64::MAX, None));
+        let (first, last) = search.positions(self).into_inner();
+        for [(opened, since, restated_until), (next, until, _)] in
+            search.order.arrange(segments.array_windows().copied().collect())
+        {
+            let within = first.max(opened)..=last.min(next - 1);
+            if within.is_empty() || until < search.times.start.0 || since >= search.times.end.0 {
+                continue;
+            }
+            let mut excluded = index::ruled_out(&mut self.connection, search, &within).await?;
+            excluded.extend(restated_until.filter(|_| !search.restated).map(|end| (opened + 1, end - 1)));
+            if !self.events_in(without(within, excluded), search, &mut take).await? {
+                break;
+            }
         }
-        for range in search.order.arrange(without(within, excluded)) {
+        Ok(())
+    }
+
+    /// False once `take` is.
+    async fn events_in(
+        &mut self,
+        ranges: Vec<RangeInclusive<Position>>,
+        search: &Search<'_>,
+        mut take: impl FnMut(Entry) -> bool,
+    ) -> Result<bool, Trouble> {
+        for range in search.order.arrange(ranges) {
             let query = "SELECT coalesce(max(position), 1) FROM batches WHERE position <= $1";
             let first = sqlx::query_scalar(query).bind(range.start()).fetch_one(&mut self.connection).await?;
             let mut starts = first..=*range.end();
@@ -110,12 +134,12 @@ impl View {
                         .filter(|(position, record)| range.contains(position) && search.matches(record))
                         .map(|(position, record)| Entry { position, record });
                     if !search.order.arrange(found.collect()).into_iter().all(&mut take) {
-                        return Ok(());
+                        return Ok(false);
                     }
                 }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Hands `take` each matching decision, for as long as it returns true. Of the subjects, only kinds,

@@ -1,7 +1,7 @@
 //! The log's batches in order, from the segment that holds a given time.
 
 use super::{Batch, Head, Position, Trouble, View, reader::Links};
-use crate::model::Time;
+use crate::{event::Record, model::Time};
 
 /// It checks the chain, and holds a few batches at a time.
 pub struct Stream<'a> {
@@ -16,6 +16,21 @@ impl View {
         let opened: Position = query.bind(time.0).fetch_one(&mut self.connection).await?;
         let before = Head::at(&mut self.connection, self.meta.cluster, opened - 1).await?;
         Ok(Stream { links: Links::between(before, self.head.position), view: self })
+    }
+
+    /// Hands `apply` the records whose fold is the state at `time`, in runs, each with its first position.
+    pub async fn segment_until(
+        &mut self,
+        time: Time,
+        mut apply: impl FnMut(Position, &[Record]),
+    ) -> Result<(), Trouble> {
+        let mut stream = self.stream_from(time).await?;
+        while let Some(batch) = stream.next().await?.filter(|batch| batch.first_time <= time) {
+            stream.view.check_deadline()?;
+            let records = batch.records()?.ok_or_else(|| batch.bad("no longer has the observations of that time"))?;
+            apply(batch.position, &records[..records.partition_point(|record| record.time <= time)]);
+        }
+        Ok(())
     }
 }
 

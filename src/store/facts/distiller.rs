@@ -144,13 +144,14 @@ impl Distiller {
                 let gap = Impairment { from: Some(*from), cause: cause.clone() };
                 self.note(Topic::Run, Str::default(), Fact::Gap(gap));
             }
-            Event::ObjectSeen { object: Object::Node(node), .. } => {
-                if world.nodes.get(&node.name).is_some_and(|old| old.uid != node.uid) {
-                    self.note_departure(&node.name);
-                }
+            Event::ObjectSeen { object: Object::Node(node), .. }
+                if world.nodes.get(&node.name).is_some_and(|old| old.uid != node.uid) =>
+            {
+                self.note_departure(&node.name);
             }
             Event::ObjectGone { id } if id.source == Source::Nodes => self.note_departure(&id.key.name),
             Event::GroupRead(read) => self.note_instances(read),
+            Event::Decided(decision) if decision.proposal => self.report_waits(),
             Event::Decided(decision) => self.note_decision(decision),
             Event::Intended(intent) => self.mark_deleted(&intent.action, true),
             Event::Finished { action, outcome }

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use minicbor::{Decode, Encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{model::*, store::Position};
@@ -134,7 +135,7 @@ pub enum Fact {
 }
 
 /// The object at the top of a pod's controllers. A namespace's pods that have none count as one, with no name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
 pub struct WorkloadId {
     /// In lower case.
     #[n(0)]
@@ -235,7 +236,7 @@ pub struct Bought {
 }
 
 /// Pods of one workload for which nodes were bought.
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Cause {
     #[n(0)]
     pub workload: WorkloadId,
@@ -256,7 +257,7 @@ impl Cause {
 }
 
 /// Why a pod had to be replaced.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Displacement {
     #[n(0)]
@@ -285,7 +286,7 @@ pub struct Waits {
     pub longest: Option<Wait>,
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Wait {
     #[n(0)]
     pub pod: PodRef,
@@ -311,7 +312,7 @@ pub struct Impairment {
     pub cause: Str,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Load {
     /// The most refused pods that waited at once during the minute.
     #[n(0)]
@@ -323,7 +324,7 @@ pub struct Load {
     pub groups: BTreeMap<Str, GroupLoad>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct GroupLoad {
     #[n(0)]
     pub nodes: u32,
@@ -335,7 +336,7 @@ pub struct GroupLoad {
     pub requested: Capacity,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Capacity {
     #[n(0)]
     pub millicores: i64,
@@ -360,7 +361,7 @@ impl Capacity {
 }
 
 /// What pods requested while they had a node.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Usage {
     #[n(0)]
     pub core_hours: f64,
