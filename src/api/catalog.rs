@@ -8,6 +8,8 @@ pub static CATALOG: &[Operation] = &[
     question::<audit::Decisions>("decisions"),
     question::<audit::OneDecision>("decision").at("/v1/decisions/{id}"),
     job::<replay::Verify>("verify"),
+    job::<audit::shadow::Shadow>("audit shadow"),
+    job::<replay::Diff>("replay diff"),
 ];
 
 /// What the first word of a longer name stands for.

@@ -7,6 +7,7 @@ mod moment;
 mod progress;
 mod query;
 mod question;
+pub mod shadow;
 #[cfg(test)]
 mod tests;
 

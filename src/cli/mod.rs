@@ -16,6 +16,7 @@ mod bar;
 mod demo;
 mod history;
 pub mod output;
+mod plan;
 mod run;
 mod simulate;
 mod source;
@@ -31,6 +32,8 @@ enum Command {
     Demo(demo::Args),
     /// Play a scenario file on virtual time, into a log
     Simulate(simulate::Args),
+    /// Make one decision, with its reasons, from the output of kubectl get
+    Plan(plan::Args),
     /// Show what happened, and why
     History(history::Args),
     /// Print a script that completes these commands in a shell
@@ -65,6 +68,7 @@ fn dispatch(matches: &ArgMatches) -> anyhow::Result<()> {
         Command::Run(args) => run::main(args),
         Command::Demo(args) => demo::main(args),
         Command::Simulate(args) => simulate::main(args),
+        Command::Plan(args) => plan::main(args),
         Command::History(args) => history::main(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

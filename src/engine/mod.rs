@@ -5,6 +5,7 @@
 mod chores;
 mod discards;
 mod evictions;
+mod follower;
 mod io;
 mod mirror;
 mod poller;
@@ -15,6 +16,7 @@ mod schedule;
 
 use std::sync::Arc;
 
+pub use follower::Follower;
 pub use io::*;
 pub use recorder::Observer;
 

@@ -2,11 +2,15 @@
 
 mod change;
 mod checker;
+mod diff;
+mod dump;
 #[cfg(test)]
 mod tests;
 mod verification;
 mod verify_job;
 
 pub use change::{Change, ChangeError, ChangeRequest, Difference, Opening};
+pub use diff::Diff;
+pub use dump::decide;
 pub use verification::{Coverage, Extent, Gap, Verification, verify};
 pub use verify_job::Verify;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::scalars::{Amounts, Count, Duration, Fraction, Money, TaintText};
+use super::scalars::{Amounts, Count, Duration, Fraction, Money, TaintText, typed};
 use crate::{
     manifest,
     model::*,
@@ -123,6 +124,30 @@ impl GroupEntry {
         };
         Ok((group, self.size.map_or(min, |size| size.0)))
     }
+}
+
+/// The entries of a file that holds a group or a list of them, and nothing else.
+pub fn group_entries(text: &str) -> Result<Vec<Value>, String> {
+    let documents = manifest::documents(text).map_err(|error| error.to_string())?;
+    let entries = documents.into_iter().flat_map(|document| match document {
+        Value::Array(entries) => entries,
+        entry => vec![entry],
+    });
+    Some(entries.collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| "there is no group in the text".into())
+}
+
+pub fn group_specs(entries: &[Value]) -> Result<Vec<GroupSpec>, String> {
+    let mut groups: Vec<GroupSpec> = Vec::new();
+    for entry in entries {
+        let (group, _) = typed::<GroupEntry>(entry)?.spec()?;
+        if groups.iter().any(|other| other.name == group.name) {
+            return Err(format!("{} is named twice", group.name));
+        }
+        groups.push(group);
+    }
+    Ok(groups)
 }
 
 fn overlaid(mut resources: Resources, changes: &Amounts) -> Resources {

@@ -13,16 +13,21 @@ mod transcript;
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-pub use groups::GroupEntry;
+pub use groups::{group_entries, group_specs};
 pub use play::{Ending, Happening};
-pub use scalars::{Money, typed};
+pub use scalars::Money;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 pub use timeline::{Deed, Step};
 pub use transcript::Transcript;
 
-use self::{groups::CloudEntry, objects::Manifests, scalars::Duration, timeline::StepEntry};
+use self::{
+    groups::{CloudEntry, GroupEntry},
+    objects::Manifests,
+    scalars::Duration,
+    timeline::StepEntry,
+};
 use crate::{config, model::*, report::printable, sim::Setup};
 
 /// Midnight UTC on Monday, 5 January 2026.

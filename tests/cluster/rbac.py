@@ -50,3 +50,16 @@ def cluster_autoscaler_rights() -> list[Json]:
         ),
     ]
     return _granted("ClusterRole", everywhere) + _granted("Role", at_home, namespace="kube-system")
+
+
+def shadow_rights() -> list[Json]:
+    """As docs/shadow.md gives them."""
+    everywhere = [
+        _rule("", "nodes pods namespaces replicationcontrollers persistentvolumes persistentvolumeclaims", READ),
+        _rule("apps", "daemonsets replicasets statefulsets", READ),
+        _rule("batch", "jobs", READ),
+        _rule("policy", "poddisruptionbudgets", READ),
+        _rule("storage.k8s.io", "storageclasses csinodes csidrivers csistoragecapacities volumeattachments", READ),
+    ]
+    at_home = [_rule("", "configmaps", READ, "cluster-autoscaler-priority-expander")]
+    return _granted("ClusterRole", everywhere) + _granted("Role", at_home, namespace="kube-system")

@@ -12,6 +12,7 @@ pub use opening::{Difference, Opening};
 pub use request::ChangeRequest;
 
 use crate::{
+    audit::AuditError,
     config::Amendment,
     event::{Event, GroupRead},
     manifest::PRIORITY_CONFIG_MAP,
@@ -36,6 +37,12 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ChangeError(String);
+
+impl From<ChangeError> for AuditError {
+    fn from(ChangeError(cause): ChangeError) -> Self {
+        Self::Invalid(cause)
+    }
+}
 
 impl Change {
     pub fn policy(&self, recorded: &Policy) -> Policy {

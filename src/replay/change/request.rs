@@ -2,29 +2,36 @@
 
 use std::fmt::Display;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Change, ChangeError, chart};
-use crate::{config::Amendment, manifest, model::*, scenario, sim::GroupSpec};
+use crate::{audit::Upload, config::Amendment, manifest, model::*, scenario, sim::GroupSpec};
 
-/// The change to replay under. All of it is text, so that it reads the same from a command line and over HTTP.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ChangeRequest {
-    /// Cluster Autoscaler's flags, on top of the recorded ones.
+    /// Cluster Autoscaler's flags, on top of the recorded ones
+    #[arg(last = true)]
     pub flags: Vec<String>,
-    /// Each as `GROUP=MIN:MAX`.
+    /// A group's sizes, as GROUP=MIN:MAX
+    #[arg(long = "limit", value_name = "GROUP=MIN:MAX")]
     pub limits: Vec<String>,
-    /// Each as `GROUP=PRICE`, for a node and an hour.
+    /// What a group's node costs for an hour, as GROUP=PRICE
+    #[arg(long = "price", value_name = "GROUP=PRICE")]
     pub prices: Vec<String>,
+    /// A group to do without
+    #[arg(long = "remove-group", value_name = "GROUP")]
     pub remove_groups: Vec<String>,
-    /// YAML: a group or a list of them, as in a scenario file.
-    pub add_groups: Option<String>,
-    /// YAML: the priority expander's ConfigMap, or just its table.
-    pub priorities: Option<String>,
-    /// The output of `helm template`. Its flags replace the recorded ones.
-    pub helm: Option<String>,
+    /// A group to add or a list of them, in YAML as in a scenario file
+    #[arg(long, value_name = "FILE")]
+    pub add_groups: Option<Upload>,
+    /// The priority expander's ConfigMap, or just its table
+    #[arg(long, value_name = "FILE")]
+    pub priorities: Option<Upload>,
+    /// The output of `helm template`, whose flags replace the recorded ones
+    #[arg(long, value_name = "FILE")]
+    pub helm: Option<Upload>,
 }
 
 impl Change {
@@ -34,15 +41,15 @@ impl Change {
             removed: request.remove_groups.iter().map(|group| Str::from(&**group)).collect(),
             ..Self::default()
         };
-        if let Some(text) = &request.helm {
-            let (flags, priorities) = chart::read(text).map_err(about("the chart"))?;
+        if let Some(Upload { name, text }) = &request.helm {
+            let (flags, priorities) = chart::read(text).map_err(about(name))?;
             (change.chart, change.priorities) = (Some(flags), priorities);
         }
-        if let Some(text) = &request.priorities {
-            change.priorities = Some(priorities(text).map_err(about("the priorities"))?);
+        if let Some(Upload { name, text }) = &request.priorities {
+            change.priorities = Some(priorities(text).map_err(about(name))?);
         }
-        if let Some(text) = &request.add_groups {
-            change.added = groups(text).map_err(about("the groups to add"))?;
+        if let Some(Upload { name, text }) = &request.add_groups {
+            change.added = groups(text).map_err(about(name))?;
         }
         for text in change.chart.iter().chain([&change.flags]).flat_map(|flags| &flags.nodes) {
             let limit = nodes(text).ok_or("expected MIN:MAX:GROUP, with MIN at most MAX");
@@ -96,17 +103,5 @@ fn priorities(text: &str) -> Result<Priorities, String> {
 }
 
 fn groups(text: &str) -> Result<Vec<GroupSpec>, String> {
-    let entries = manifest::documents(text).map_err(|error| error.to_string())?.into_iter().flat_map(|it| match it {
-        Value::Array(entries) => entries,
-        entry => vec![entry],
-    });
-    let mut groups: Vec<GroupSpec> = Vec::new();
-    for entry in entries {
-        let (group, _) = scenario::typed::<scenario::GroupEntry>(&entry)?.spec()?;
-        if groups.iter().any(|other| other.name == group.name) {
-            return Err(format!("{} is named twice", group.name));
-        }
-        groups.push(group);
-    }
-    if groups.is_empty() { Err("there is no group in the text".into()) } else { Ok(groups) }
+    scenario::group_specs(&scenario::group_entries(text)?)
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::{
+    audit::Upload,
     config,
     event::{Record, Run},
     state::{State, World},
@@ -23,6 +24,10 @@ spec:\r
 
 fn texts(items: &[&str]) -> Vec<String> {
     items.iter().map(|item| item.to_string()).collect()
+}
+
+fn file(text: &str) -> Option<Upload> {
+    Some(Upload { name: "file.yaml".into(), text: text.into() })
 }
 
 fn world(change: &Change) -> World {
@@ -53,8 +58,8 @@ fn every_part_of_a_change_is_told_and_reaches_the_fold() {
         limits: texts(&["pool=1:3"]),
         prices: texts(&["pool=0.125", "big=2"]),
         remove_groups: texts(&["spot"]),
-        add_groups: Some("{name: big, max: 5, capacity: {cpu: 16, memory: 64Gi}}".into()),
-        priorities: Some("10: [big]".into()),
+        add_groups: file("{name: big, max: 5, capacity: {cpu: 16, memory: 64Gi}}"),
+        priorities: file("10: [big]"),
         helm: None,
     };
     insta::assert_snapshot!(opening(&request).unwrap(), @r"
@@ -80,7 +85,7 @@ fn every_part_of_a_change_is_told_and_reaches_the_fold() {
 
 #[test]
 fn a_chart_replaces_the_recorded_flags() {
-    let request = ChangeRequest { helm: Some(CHART.into()), ..ChangeRequest::default() };
+    let request = ChangeRequest { helm: file(CHART), ..ChangeRequest::default() };
     insta::assert_snapshot!(opening(&request).unwrap(), @r"
     The change:
       --expander: priority (recorded: none)
@@ -100,9 +105,9 @@ fn a_bad_change_is_refused_in_one_line() {
         (ChangeRequest { limits: texts(&["pool=3:1"]), ..none() }, "MIN at most MAX"),
         (ChangeRequest { limits: texts(&["pol=1:3"]), ..none() }, "no group \"pol\"; it has pool, spot"),
         (ChangeRequest { prices: texts(&["pool=NaN"]), ..none() }, "expected GROUP=PRICE"),
-        (ChangeRequest { priorities: Some("kind: ConfigMap".into()), ..none() }, "no key `priorities`"),
-        (ChangeRequest { add_groups: Some("name: big".into()), ..none() }, "needs a `max`"),
-        (ChangeRequest { helm: Some("kind: Service".into()), ..none() }, "and found 0"),
+        (ChangeRequest { priorities: file("kind: ConfigMap"), ..none() }, "no key `priorities`"),
+        (ChangeRequest { add_groups: file("name: big"), ..none() }, "needs a `max`"),
+        (ChangeRequest { helm: file("kind: Service"), ..none() }, "and found 0"),
     ] {
         let error = opening(&request).unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains('\n'), "{error}");
