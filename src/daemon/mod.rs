@@ -52,6 +52,8 @@ use crate::{
     report::{self, Level},
 };
 
+const ENGINE_THREAD: &str = "engine";
+const STORE_THREAD: &str = "store";
 /// How far the watches may run ahead of the engine.
 const WATCH_QUEUE: usize = 1024;
 /// The three steps of a shutdown fit in Kubernetes' default grace period of 30 seconds.
@@ -69,6 +71,7 @@ pub struct Daemon<'a> {
 impl<'a> Daemon<'a> {
     /// Finds what is wrong with the flags before anything is waited for, and starts to answer probes.
     pub async fn prepare(config: &'a Config) -> anyhow::Result<Self> {
+        abort_when_the_loop_panics();
         let provider = config.provider.context("no cloud provider is named: give --cloud-provider=externalgrpc")?;
         let cloud = cloud::open(provider, config.cloud_config.as_deref())?;
         let cloud = if config.cluster.read_only { Arc::new(cloud::ReadOnly(cloud)) } else { cloud };
@@ -142,7 +145,7 @@ impl<'a> Daemon<'a> {
         };
         let (events, policy) = ((!shadow).then(|| cluster.events()), config.policy.clone());
         let mut observer = observer(Level::of_verbosity(config.verbosity), events.clone(), metrics.clone());
-        spawn_thread("engine", async move || {
+        spawn_thread(ENGINE_THREAD, async move || {
             let (clock, scan_interval) = (Clock::start(past.end), policy.scan_interval);
             // The engine records its start before it can be observed.
             observer(&Record { time: clock.now(), event: Event::Started(Box::new(run.clone())) }, &past.state);
@@ -170,6 +173,18 @@ impl<'a> Daemon<'a> {
         }
         Ok(())
     }
+}
+
+/// Half a loop must not go on, and a restart loses nothing. A reader's panic only fails its request.
+fn abort_when_the_loop_panics() {
+    let (report, tasks) = (std::panic::take_hook(), std::thread::current().id());
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        let thread = std::thread::current();
+        if thread.id() == tasks || matches!(thread.name(), Some(ENGINE_THREAD | STORE_THREAD)) {
+            std::process::abort();
+        }
+    }));
 }
 
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {

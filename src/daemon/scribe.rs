@@ -37,7 +37,7 @@ pub enum Written {
 impl Scribe {
     pub fn start(location: String, cluster: Uid, shadow: bool) -> std::io::Result<Self> {
         let (jobs, mut queue) = mpsc::unbounded_channel::<Job>();
-        super::spawn_thread("store", async move || {
+        super::spawn_thread(super::STORE_THREAD, async move || {
             let mut log = Log { location, cluster, shadow, writer: None, head: None };
             while let Some(job) = queue.recv().await {
                 job(&mut log).await;

@@ -19,6 +19,8 @@ pub struct NodeId(pub(super) usize);
 pub struct Tenant {
     pub pod: Arc<Pod>,
     pub(super) profile: usize,
+    /// It is bound and not terminating. Knowing that here spares a scan of many pods a cache miss for each.
+    pub is_resident: bool,
 }
 
 /// A point to revert to. Forks nest.
@@ -117,7 +119,7 @@ impl Index {
             self.by_template.insert(key, self.profiles.len());
             self.add_profile(template, key.1)
         });
-        Tenant { pod, profile }
+        Tenant { is_resident: pod.status.node.is_some() && !key.1, pod, profile }
     }
 
     /// Puts a pod on a node, whether or not it fits.

@@ -103,7 +103,7 @@ fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVe
 fn utilisation(pass: &mut Pass, standing: &NodeStanding, group: &GroupStanding) -> (Ratio, Ratio) {
     let (world, index, machine) = (pass.world, &pass.layout.index, &standing.node.machine);
     let (mut used, mut offered) = (Resources::default(), machine.allocatable.clone());
-    for tenant in index.tenants(standing.id).iter().filter(|tenant| tenant.pod.status.node.is_some()) {
+    for tenant in index.tenants(standing.id).iter().filter(|it| it.is_resident || it.pod.status.node.is_some()) {
         let template = index.template(tenant);
         let ignored = match template.role {
             Role::Ordinary => false,
@@ -112,7 +112,9 @@ fn utilisation(pass: &mut Pass, standing: &NodeStanding, group: &GroupStanding) 
         };
         if ignored {
             offered.add(&template.requests, -1);
-        } else if DrainRules::stuck_at(world, &tenant.pod).is_none_or(|time| pass.clock.is_before(time)) {
+        } else if tenant.is_resident
+            || DrainRules::stuck_at(world, &tenant.pod).is_none_or(|time| pass.clock.is_before(time))
+        {
             used.add(&template.requests, 1);
         }
     }
