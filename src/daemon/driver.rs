@@ -69,6 +69,8 @@ impl Driver {
         self.pass_on(output, watching.then_some(now));
         // Nodes that were closed are being opened again.
         self.await_outcomes().await;
+        let outcomes = self.engine.flush();
+        self.pass_on(outcomes, None);
     }
 
     async fn await_outcomes(&mut self) {

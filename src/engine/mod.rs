@@ -182,6 +182,11 @@ impl Engine {
         self.log.take(Time::NEVER)
     }
 
+    /// What has been recorded since `stop`.
+    pub fn flush(&mut self) -> Output {
+        self.log.take(Time::NEVER)
+    }
+
     /// The last run's loose ends wait for the first call after `new`, so that an observer is shown them.
     fn advance(&mut self, now: Time) {
         self.log.advance(now);
@@ -212,12 +217,14 @@ impl Engine {
         self.removals.finished(&mut self.log, &write, &outcome);
     }
 
-    /// No read will settle a write to a group that the provider no longer has.
+    /// No read will settle a write to a group that the provider has dropped, even if it is back.
     fn settle_dropped_groups(&mut self) {
         let state = self.state();
         let is_dropped = |write: &&Unsettled| {
             write.unknown.is_some()
-                && write.intent.action.resize().is_some_and(|it| !state.world.groups.contains_key(&it.group))
+                && write.intent.action.resize().is_some_and(|it| {
+                    state.memory.groups.get(&it.group).is_none_or(|group| group.writing != Some(write.intent.id))
+                })
         };
         let dropped: Vec<_> = state.memory.unsettled.values().filter(is_dropped).map(|write| write.intent.id).collect();
         dropped.into_iter().for_each(|action| self.finish(action, Outcome::Lost));

@@ -172,7 +172,11 @@ impl Removals {
         let (name, decision) = (&drain.removal.node, drain.decision);
         log.record(Event::Inspected { node: name.clone(), decision, pods: live.map(|seen| seen.name()).collect() });
         let world = &log.state.world;
-        let closure = still_removable(world, drain, node.as_ref())?.closure.as_ref().ok_or(Abandonment::NodeChanged)?;
+        let closure = still_removable(world, drain, node.as_ref())?
+            .closure
+            .as_ref()
+            .filter(|closure| !closure.lifted)
+            .ok_or(Abandonment::NodeChanged)?;
         let progress = self.progress.entry(name.clone()).or_default();
         if drain.stage == Stage::Closed {
             progress.evictions = Evictions::plan(world, log.now, &drain.removal, pods)?;
@@ -244,14 +248,15 @@ fn is_in_doubt(world: &World, group: &str) -> bool {
 
 fn still_removable<'n>(
     world: &World,
-    Drain { removal, .. }: &Drain,
+    Drain { removal, stage, .. }: &Drain,
     node: Option<&'n Node>,
 ) -> Result<&'n Node, Abandonment> {
     let node = node.ok_or(Abandonment::NodeGone)?;
     let group = world.groups.get(&removal.group).ok_or(Abandonment::Doubt)?;
     let recovered = removal.kind == RemovalKind::Unready && world.is_ready(node);
     let is_shared = world.nodes_of(&removal.instance).any(|twin| twin.name != node.name);
-    if node.provider_id != removal.instance || node.scale_down_disabled || recovered || is_shared {
+    let reopened = *stage >= Stage::Evicting && node.closure.as_ref().is_some_and(|closure| closure.lifted);
+    if reopened || node.provider_id != removal.instance || node.scale_down_disabled || recovered || is_shared {
         Err(Abandonment::NodeChanged)
     } else if group.instance(&removal.instance).is_none_or(|state| *state == InstanceState::Deleting) {
         Err(Abandonment::NodeGone)

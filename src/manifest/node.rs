@@ -71,6 +71,7 @@ impl Manifest<Spec, Status> {
             value: taint.value.clone(),
             effect: taint.effect.parsed().unwrap_or(Effect::NoSchedule),
         });
+        let closed = self.tainted_at(TO_BE_DELETED_TAINT);
         let health = ["Ready", "DiskPressure", "NetworkUnavailable"];
         let transitions = health.iter().filter_map(|name| status.conditions.get(name)?.last_transition_time);
         let delays = |key: &String| key.starts_with("delay-deletion.cluster-autoscaler.kubernetes.io/");
@@ -93,11 +94,13 @@ impl Manifest<Spec, Status> {
                 == Some("true"),
             delays_deletion: metadata.annotations.keys().any(delays),
             candidate_since: self.tainted_at(DELETION_CANDIDATE_TAINT),
-            closure: self.tainted_at(TO_BE_DELETED_TAINT).map(|closed| Closure {
+            closure: (closed.is_some() || metadata.annotation(CORDONED_ANNOTATION).is_some()).then(|| Closure {
+                lifted: closed.is_none(),
                 owns_cordon: metadata.annotation(CORDONED_ANNOTATION).map(|value| value == "true"),
                 // A time that cannot be read still says that a delete may be under way.
                 deleting_since: metadata.annotation(DELETING_SINCE_ANNOTATION).map(|text| {
-                    DateTime::parse_from_rfc3339(text).map_or(closed, |since| Time(since.timestamp_millis()))
+                    DateTime::parse_from_rfc3339(text)
+                        .map_or(closed.unwrap_or_default(), |since| Time(since.timestamp_millis()))
                 }),
             }),
             terminating: metadata.deleted().is_some(),

@@ -198,7 +198,10 @@ status:
   - {type: DiskPressure, status: 'True', lastTransitionTime: '1970-01-01T00:00:02Z'}"
         )
     );
-    assert_eq!(node.closure, Some(Closure { owns_cordon: Some(true), deleting_since: Some(Time(9000)) }));
+    assert_eq!(
+        node.closure,
+        Some(Closure { owns_cordon: Some(true), deleting_since: Some(Time(9000)), lifted: false })
+    );
     assert_eq!((node.candidate_since, node.cordoned), (Some(Time(3000)), true));
     assert_eq!((node.healthy, node.health_changed), (false, Time(2000)));
     assert_eq!(node.machine.taints, [Taint::no_schedule("gpu")]);

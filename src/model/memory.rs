@@ -22,9 +22,24 @@ pub enum Recollection {
     /// An intent that has no final outcome.
     #[n(4)]
     Unsettled(#[n(0)] Unsettled),
-    /// The scheduler disputes this template's pods; whether the one node allowed for it was bought.
+    /// The scheduler refuses pods of this template where they seem to fit.
     #[n(5)]
-    Dispute(#[n(0)] Digest, #[n(1)] bool),
+    Dispute(#[n(0)] Digest, #[n(1)] Dispute),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
+#[cbor(index_only)]
+#[serde(rename_all = "snake_case")]
+pub enum Dispute {
+    /// One node may be bought, in case a new one is what the scheduler wants.
+    #[n(0)]
+    Untried,
+    /// That was done, and nothing more is bought for the template.
+    #[n(1)]
+    Capped,
+    /// Others of its pods have been bound since. It gets nodes like any template, but no second try.
+    #[n(2)]
+    Partial,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -78,6 +93,9 @@ pub struct GroupMemory {
     pub proposed_growth: Option<Resize>,
     #[n(18)]
     pub proposed_cancellation: Option<Resize>,
+    /// Its target before our growth that has not been supplied yet.
+    #[n(19)]
+    pub grown_from: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

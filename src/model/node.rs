@@ -49,7 +49,7 @@ pub struct Node {
     /// When it was given the deletion-candidate taint.
     #[n(11)]
     pub candidate_since: Option<Time>,
-    /// Present with the to-be-deleted taint.
+    /// Present with the to-be-deleted taint, or with what tidelog writes beside it.
     #[n(12)]
     pub closure: Option<Closure>,
     /// It has a `deletionTimestamp`.
@@ -79,6 +79,9 @@ pub struct Closure {
     /// `DELETING_SINCE_ANNOTATION`.
     #[n(1)]
     pub deleting_since: Option<Time>,
+    /// Someone took the taint off, and left our annotations and perhaps our cordon.
+    #[n(2)]
+    pub lifted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, JsonSchema)]

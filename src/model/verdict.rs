@@ -401,6 +401,9 @@ pub enum Blocker {
     },
     #[n(9)]
     OnCompletion,
+    /// It tolerates the taint and cordon that close a node, so its replacement would come straight back.
+    #[n(10)]
+    WouldReturn,
 }
 
 impl Misfit {

@@ -61,7 +61,9 @@ impl<'a> DrainRules<'a> {
             _ if expendable => None,
             _ => blocker(world, clock, pod, template, !budgets.is_empty()),
         };
-        if let Some(blocker) = blocker {
+        if let Some(blocker) =
+            blocker.or_else(|| would_return(&world.policy.drain, pod, template).then_some(Blocker::WouldReturn))
+        {
             return Fate::Blocks(blocker);
         }
         // The Eviction API consults no budget for these.
@@ -87,6 +89,15 @@ impl<'a> DrainRules<'a> {
             world.objects_in(Source::Budgets, Some(template.namespace.clone())).filter_map(selecting).collect()
         })
     }
+}
+
+/// The scheduler prefers the emptiest node, which the one being drained would be.
+fn would_return(policy: &DrainPolicy, pod: &Pod, template: &PodTemplate) -> bool {
+    let tolerates = |key| !Taint::no_schedule(key).repels(&template.tolerations);
+    template.controller.is_some()
+        && pod.status.deleted.is_none()
+        && tolerates(TO_BE_DELETED_TAINT)
+        && (!policy.cordon || tolerates(UNSCHEDULABLE_TAINT))
 }
 
 fn blocker(world: &World, clock: &mut Clock, pod: &Pod, template: &PodTemplate, budgeted: bool) -> Option<Blocker> {

@@ -152,6 +152,8 @@ impl Growth<'_, '_> {
     fn fits_or_disputed(&mut self, Tenant { pod, .. }: &Tenant, node: Str, steady_since: Time) -> PodVerdict {
         let memory = self.pass.memory;
         let fitting = memory.pods.get(&pod.uid).filter(|it| matches!(it.verdict, PodVerdict::Fits { .. }));
+        let was_disputed = memory.disputes.contains_key(&pod.template)
+            && memory.pods.get(&pod.uid).is_some_and(|it| matches!(it.verdict, PodVerdict::Disputed { .. }));
         let mut since = fitting.map_or(self.pass.clock.now, |it| it.since);
         // Its room may depend on pods that wait for new nodes.
         if self.pass.world.template(pod).has_topology_rules() {
@@ -159,7 +161,9 @@ impl Growth<'_, '_> {
         }
         match pod.status.refusal() {
             Some(says)
-                if memory.disputes.contains_key(&pod.template) || !self.pass.clock.is_before(since + DISPUTE_TIME) =>
+                if memory.is_disputed(pod.template)
+                    || was_disputed
+                    || !self.pass.clock.is_before(since + DISPUTE_TIME) =>
             {
                 PodVerdict::Disputed { node, scheduler_says: says.clone() }
             }
@@ -181,7 +185,7 @@ impl Growth<'_, '_> {
             // These were kept off the nodes that exist, and the dispute is still the better account of them.
             let memory = self.pass.memory;
             let stays_disputed = |pod: &&Pod| {
-                memory.disputes.get(&batch.digest) == Some(&false)
+                memory.disputes.get(&batch.digest) == Some(&Dispute::Untried)
                     && memory.pods.get(&pod.uid).is_some_and(|it| matches!(it.verdict, PodVerdict::Disputed { .. }))
             };
             let pods = batch.pods.iter().map(|tenant| &*tenant.pod).filter(|pod| !stays_disputed(pod));

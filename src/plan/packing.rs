@@ -41,7 +41,7 @@ pub(super) struct Packer {
 
 impl Packer {
     pub fn new(pass: &Pass, market: Market) -> Self {
-        let capped = pass.memory.disputes.iter().filter(|(_, bought)| **bought).map(|(id, _)| *id).collect();
+        let capped = pass.memory.disputes.iter().filter(|(_, it)| **it == Dispute::Capped).map(|(id, _)| *id).collect();
         Self { market, retries: 0, capped, fits_alone: FxHashMap::default() }
     }
 
@@ -137,7 +137,7 @@ impl Packer {
             Some((group, try_node(pass, &node, batch, tenant).ok()?))
         })?;
         self.market.buy(pass, group, 1);
-        if pass.memory.disputes.contains_key(&batch.digest) {
+        if pass.memory.is_disputed(batch.digest) {
             self.capped.insert(batch.digest);
             packing.disputed.insert(batch.digest);
         }

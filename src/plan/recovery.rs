@@ -98,7 +98,13 @@ fn discard(pass: &mut Pass, group: &GroupStanding, just_given_up: &[Str]) {
 
 fn cancel(pass: &mut Pass, group: &GroupStanding) {
     let memory = &pass.memory.groups[&group.id];
-    let to = group.instances.max(group.bounds.min);
+    // A list that leaves out instances whose nodes are alive is partial. An empty one may be, for all we can tell.
+    let is_alive = |id: &&Str| pass.world.nodes_of(id).any(|node| node.healthy && node.closure.is_none());
+    let members = match group.instances + memory.departed.keys().filter(is_alive).count() as u32 {
+        0 => memory.grown_from.unwrap_or(group.target),
+        members => members,
+    };
+    let to = members.max(group.bounds.min);
     if memory.short_given_up && memory.expected.is_none() && to < group.target {
         let resize = Resize { group: group.id.clone(), from: group.target, to };
         pass.plan.cancellations.extend(Some(resize).filter(|it| memory.proposed_cancellation.as_ref() != Some(it)));

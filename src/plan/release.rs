@@ -63,7 +63,7 @@ fn last_growth(pass: &Pass, group: &GroupStanding) -> Option<Time> {
 }
 
 fn last_delete(pass: &Pass, group: &GroupStanding) -> Option<Time> {
-    let shrinks_now = pass.memory.drains.values().any(|drain| drain.removal.group == group.id);
+    let shrinks_now = group.readable && pass.memory.drains.values().any(|drain| drain.removal.group == group.id);
     shrinks_now.then_some(pass.clock.now).or(pass.memory.groups[&group.id].last_delete)
 }
 

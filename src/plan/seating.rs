@@ -64,7 +64,7 @@ impl Seating {
             }
         }
         for batch in batches {
-            if memory.disputes.get(&batch.digest) == Some(&false) {
+            if memory.disputes.get(&batch.digest) == Some(&Dispute::Untried) {
                 // The scheduler will not have it on the nodes that exist.
                 batch.cursor = census.open.len();
             }

@@ -192,6 +192,7 @@ impl Display for Blocker {
             Self::SeveralBudgets { budgets } => write!(f, "several disruption budgets select it ({})", list(budgets)),
             Self::Opaque { why } => why.fmt(f),
             Self::OnCompletion => write!(f, "it is annotated safe-to-evict=on-completion"),
+            Self::WouldReturn => write!(f, "it tolerates the taints that close a node, so it would come back"),
         }
     }
 }

@@ -40,7 +40,7 @@ impl Cluster {
             }
             Action::Close { cordon, .. } => {
                 let owns_cordon = Some(cordon && !node.cordoned);
-                node.closure.get_or_insert(Closure { owns_cordon, deleting_since: None });
+                node.closure.get_or_insert(Closure { owns_cordon, ..Closure::default() });
                 node.cordoned |= cordon;
             }
             Action::Seal { .. } => node.closure.iter_mut().for_each(|closure| closure.deleting_since = Some(now)),

@@ -92,6 +92,7 @@ impl Layout {
                     _ => {}
                 }
             }
+            Event::Started(_) | Event::ClockStepped { .. } => self.new_nodes.clear(),
             Event::CatalogRead(_) => (self.new_nodes, self.priorities) = Default::default(),
             Event::GroupDescribed { group, .. } | Event::Sampled { group, .. } => drop(self.new_nodes.remove(group)),
             _ => {}

@@ -55,7 +55,7 @@ impl GroupMemory {
         if self.target(group) as usize > group.instances().filter(is_live).count() {
             self.short_since.get_or_insert(time);
         } else {
-            (self.short_since, self.short_given_up) = (None, false);
+            (self.short_since, self.short_given_up, self.grown_from) = (None, false, None);
         }
     }
 
@@ -94,6 +94,7 @@ impl GroupMemory {
         self.writing = Some(intent.id);
         (self.proposed_growth, self.proposed_cancellation) = (None, None);
         if grows {
+            self.grown_from.get_or_insert(resize.from);
             self.grow(time);
         }
     }

@@ -14,8 +14,8 @@ pub struct Memory {
     pub pods: BTreeMap<Uid, PodMemory>,
     pub drains: BTreeMap<Str, Drain>,
     pub unsettled: BTreeMap<Uid, Unsettled>,
-    /// The templates whose pods the scheduler refuses where they seem to fit; true once their one node is bought.
-    pub disputes: BTreeMap<Digest, bool>,
+    /// By template.
+    pub disputes: BTreeMap<Digest, Dispute>,
 }
 
 impl Memory {
@@ -39,11 +39,16 @@ impl Memory {
         })
     }
 
+    /// Whether the scheduler has refused the template's pods where they seem to fit, and bound none since.
+    pub fn is_disputed(&self, template: Digest) -> bool {
+        self.disputes.get(&template).is_some_and(|dispute| *dispute != Dispute::Partial)
+    }
+
     /// `world` already holds the event.
     pub(super) fn apply(&mut self, world: &World, time: Time, event: &Event, before: &Before) {
         match (event, before) {
             (_, Before::Blind(gap)) => self.discount(world, *gap, time),
-            (_, Before::Pod(old)) => self.follow_pod(world, old),
+            (_, Before::Pod(old)) => self.follow_pod(world, old, time),
             (Event::ObjectSeen { object: Object::Node(node), .. }, _) => {
                 if let Before::Node(old) = before
                     && old.uid != node.uid
@@ -100,16 +105,22 @@ impl Memory {
         }
     }
 
-    fn follow_pod(&mut self, world: &World, old: &Pod) {
+    fn follow_pod(&mut self, world: &World, old: &Pod, time: Time) {
         let pod = world.pods.get(&old.uid);
         if !old.status.unbound() || pod.is_some_and(|pod| pod.status.unbound()) {
             return;
         }
-        self.pods.remove(&old.uid);
-        let was_bound = pod.is_some_and(|pod| pod.status.node.is_some());
-        let others_wait = || world.unbound.iter().any(|uid| world.pods[uid].template == old.template);
-        if self.disputes.contains_key(&old.template) && (was_bound || !others_wait()) {
+        let verdict = self.pods.remove(&old.uid).map(|memory| memory.verdict);
+        let Some(dispute) = self.disputes.get_mut(&old.template) else { return };
+        let node = pod.and_then(|pod| world.nodes.get(pod.status.node.as_ref()?));
+        let is_new = |node: &Node| time < world.startup_deadline(node, &world.policy.groups);
+        let trial_helped = *dispute == Dispute::Capped
+            && node.is_some_and(|node| is_new(node))
+            && matches!(verdict, Some(PodVerdict::Awaiting { .. } | PodVerdict::Disputed { .. }));
+        if trial_helped || !world.unbound.iter().any(|uid| world.pods[uid].template == old.template) {
             self.disputes.remove(&old.template);
+        } else if node.is_some() && *dispute == Dispute::Capped {
+            *dispute = Dispute::Partial;
         }
     }
 
@@ -147,10 +158,16 @@ impl Memory {
         let plan = &decision.plan;
         for setback in &plan.setbacks {
             self.edit(&setback.group, |memory| memory.set_back(setback, time));
-            for pod in self.pods.values_mut() {
+            for (uid, pod) in &mut self.pods {
                 if matches!(&pod.verdict, PodVerdict::Awaiting { group, .. } if *group == setback.group) {
                     pod.failed_by.retain(|group| *group != setback.group);
                     pod.failed_by.push(setback.group.clone());
+                    // A trial node that never came proves nothing.
+                    if let Some(dispute @ Dispute::Capped) =
+                        world.pods.get(uid).and_then(|pod| self.disputes.get_mut(&pod.template))
+                    {
+                        *dispute = Dispute::Untried;
+                    }
                 }
             }
         }
@@ -161,9 +178,11 @@ impl Memory {
             for pod in pods.iter().filter_map(|pod| world.pods.get(&pod.uid)) {
                 let failed_by = self.pods.remove(&pod.uid).map(|old| old.failed_by).unwrap_or_default();
                 self.pods.insert(pod.uid, PodMemory { verdict: verdict.clone(), since: time, failed_by });
-                match verdict {
-                    PodVerdict::Disputed { .. } => _ = self.disputes.entry(pod.template).or_insert(false),
-                    PodVerdict::Awaiting { .. } => _ = self.disputes.entry(pod.template).and_modify(|it| *it = true),
+                match (verdict, self.disputes.get(&pod.template)) {
+                    (PodVerdict::Disputed { .. }, None) => _ = self.disputes.insert(pod.template, Dispute::Untried),
+                    (PodVerdict::Awaiting { .. }, Some(Dispute::Untried)) => {
+                        _ = self.disputes.insert(pod.template, Dispute::Capped)
+                    }
                     _ => {}
                 }
             }
@@ -216,6 +235,11 @@ impl Memory {
             (Action::Close { node, .. }, Outcome::Done) => {
                 self.advance(node, write.intent.decision, Stage::Closed, time)
             }
+            (Action::Delete { members, .. }, Outcome::Withheld) => {
+                for node in members.iter().filter_map(|member| member.node.clone()) {
+                    self.drains.entry(node).and_modify(|drain| drain.stage = Stage::Sealed);
+                }
+            }
             (Action::Seal { node }, Outcome::Done) => self.advance(node, write.intent.decision, Stage::Sealed, time),
             _ => {}
         }
@@ -255,7 +279,7 @@ impl Memory {
             Recollection::Pod(uid, memory) => drop(self.pods.insert(uid, memory)),
             Recollection::Drain(drain) => drop(self.drains.insert(drain.removal.node.clone(), drain)),
             Recollection::Unsettled(write) => drop(self.unsettled.insert(write.intent.id, write)),
-            Recollection::Dispute(template, bought) => _ = self.disputes.insert(template, bought),
+            Recollection::Dispute(template, dispute) => _ = self.disputes.insert(template, dispute),
         }
     }
 
@@ -265,6 +289,6 @@ impl Memory {
             .chain(self.pods.iter().map(|(uid, memory)| Recollection::Pod(*uid, memory.clone())))
             .chain(self.drains.values().cloned().map(Recollection::Drain))
             .chain(self.unsettled.values().cloned().map(Recollection::Unsettled))
-            .chain(self.disputes.iter().map(|(template, bought)| Recollection::Dispute(*template, *bought)))
+            .chain(self.disputes.iter().map(|(template, dispute)| Recollection::Dispute(*template, *dispute)))
     }
 }

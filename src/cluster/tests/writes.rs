@@ -71,7 +71,7 @@ async fn leftover_annotations_claim_nothing() {
     node["metadata"]["annotations"] = json!({CORDONED_ANNOTATION: "true", DELETING_SINCE_ANNOTATION: "long ago"});
     assert!(failed_with(&without_a_write(&node, Action::Seal { node: "n".into() }).await, "Conflict"));
     let closure = as_read(&rewritten(&node, close()).await).closure;
-    assert_eq!(closure, Some(Closure { owns_cordon: Some(false), deleting_since: None }));
+    assert_eq!(closure, Some(Closure { owns_cordon: Some(false), deleting_since: None, lifted: false }));
 }
 
 #[tokio::test]
