@@ -4,6 +4,16 @@ use super::operation::{Operation, job, question};
 use crate::{audit, replay};
 
 pub static CATALOG: &[Operation] = &[
+    question::<audit::Status>("status"),
+    question::<audit::Explain>("explain"),
+    question::<audit::StateAt>("state"),
+    question::<audit::Incident>("audit incident"),
+    question::<audit::Compare>("audit diff"),
+    question::<audit::Blockers>("audit blockers"),
+    question::<audit::Drivers>("audit drivers"),
+    question::<audit::Groups>("audit groups"),
+    question::<audit::Changes>("audit changes"),
+    question::<audit::LoadOverTime>("audit load"),
     question::<audit::Events>("events"),
     question::<audit::Decisions>("decisions"),
     question::<audit::OneDecision>("decision").at("/v1/decisions/{id}"),

@@ -1,22 +1,48 @@
 //! Questions put to the log. The answers serve the command line and the API alike.
 
+mod advice;
+mod bill;
+mod blockers;
+mod changes;
 mod decisions;
+mod difference;
+mod drivers;
 mod events;
+mod explain;
+mod fleet;
 mod focus;
+mod groups;
+mod incident;
+mod inquiry;
+#[cfg(test)]
+mod known_answers;
+mod load;
 mod moment;
 mod progress;
 mod query;
 mod question;
 pub mod shadow;
+mod snapshot;
+mod supply;
+mod telling;
 #[cfg(test)]
 mod tests;
 
+pub use blockers::Blockers;
+pub use changes::Changes;
 pub use decisions::{DecisionAccount, DecisionSummary, Decisions, OneDecision};
+pub use difference::Compare;
+pub use drivers::Drivers;
 pub use events::{EventAccount, Events};
+pub use explain::{Explain, Explanation, WaitedFor};
+pub use groups::Groups;
+pub use incident::Incident;
+pub use load::LoadOverTime;
 pub use moment::{Moment, Window, present};
 pub use progress::{Progress, Stage};
 pub use query::{Filter, Page, Query};
 pub use question::{Answer, Failure, Job, Question, Upload};
+pub use snapshot::{StateAt, Status};
 
 use crate::store::StoreError;
 

@@ -77,7 +77,7 @@ impl Recent {
         while let Some((_, expired)) = self.oldest_first.pop_front_if(|(sent, _)| now - *sent >= QUIET_TIME) {
             self.sent.remove(&expired);
         }
-        let message = (notice.about == About::Status).then(|| notice.message.clone());
+        let message = (notice.about == About::Status).then(|| notice.news().to_owned());
         let likeness = (notice.about.clone(), notice.reason, message);
         let new = self.sent.insert(likeness.clone());
         self.oldest_first.extend(new.then_some((now, likeness)));

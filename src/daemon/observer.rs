@@ -17,10 +17,11 @@ pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> 
         Event::CheckpointEnded => in_checkpoint = false,
         _ if in_checkpoint => {}
         ref event => {
-            let settles = match event {
-                Event::Finished { action, .. } => memory.unsettled.get(action).map(|open| &open.intent.action),
+            let intent = match event {
+                Event::Finished { action, .. } => memory.unsettled.get(action).map(|open| &open.intent),
                 _ => None,
             };
+            let settles = intent.map(|intent| &intent.action);
             if level >= Level::Detail || !repeats_an_outage(world, event) {
                 report::narrate(record, settles, level).into_iter().for_each(logging::print);
             }
@@ -28,7 +29,7 @@ pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> 
                 tracing::info!("Every watch is in sync again");
             }
             if let Some(events) = &events {
-                report::notices(record, settles).into_iter().for_each(|notice| events.publish(notice));
+                report::notices(record, intent).into_iter().for_each(|notice| events.publish(notice));
             }
             metrics.count(event, settles);
         }

@@ -8,7 +8,13 @@ pub fn escape(text: &str) -> String {
 }
 
 pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let line = |cells: [String; N]| format!("| {} |\n", cells.map(|cell| escape(&cell)).join(" | "));
-    let head = line(head.map(String::from)) + &"|---".repeat(N) + "|\n";
-    rows.into_iter().fold(head, |text, row| text + &line(row))
+    grid(&std::iter::once(head.map(String::from)).chain(rows).map(Vec::from).collect::<Vec<_>>())
+}
+
+/// The first row is the head.
+pub(super) fn grid(rows: &[Vec<String>]) -> String {
+    let line =
+        |cells: &[String]| format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| escape(cell))).join(" | "));
+    let head = line(&rows[0]) + &"|---".repeat(rows[0].len()) + "|\n";
+    rows[1..].iter().fold(head, |text, row| text + &line(row))
 }

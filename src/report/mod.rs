@@ -5,6 +5,7 @@ mod narrate;
 mod notice;
 mod scrub;
 mod sentence;
+mod sheet;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -13,5 +14,7 @@ mod words;
 pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
 pub use scrub::{printable, scrub};
+pub use sentence::score;
+pub use sheet::Sheet;
 pub use status::{Status, backoff, error_code};
 pub use words::{amount, count, decimal, list};

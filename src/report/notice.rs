@@ -10,6 +10,7 @@ use crate::{
 
 /// The most that the API server takes in the newer form of an Event.
 const MAX_MESSAGE_BYTES: usize = 1024;
+const DECISION_MARK: &str = " (decision ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
@@ -29,10 +30,32 @@ pub enum About {
     Priorities,
 }
 
-/// For an outcome, `settles` is the action that it ends.
-pub fn notices(record: &Record, settles: Option<&Action>) -> Vec<Notice> {
-    match &record.event {
-        Event::Decided(decision) => of_decision(decision),
+/// For an outcome, `settles` is the intent that it ends.
+pub fn notices(record: &Record, settles: Option<&Intent>) -> Vec<Notice> {
+    let decision = match &record.event {
+        Event::Decided(decision) => Some(decision.id),
+        Event::RemovalEnded { decision, .. } => Some(*decision),
+        _ => settles.and_then(|intent| intent.decision),
+    };
+    let ending = decision.map(|id| format!("{DECISION_MARK}{id})")).unwrap_or_default();
+    let mut notices = of_event(&record.event, settles.map(|intent| &intent.action));
+    for Notice { message, .. } in &mut notices {
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - ending.len()));
+        message.push_str(&ending);
+    }
+    notices
+}
+
+impl Notice {
+    /// Its message without the decision's id, which differs where the news does not.
+    pub fn news(&self) -> &str {
+        self.message.rsplit_once(DECISION_MARK).map_or(&self.message, |(news, _)| news)
+    }
+}
+
+fn of_event(event: &Event, settles: Option<&Action>) -> Vec<Notice> {
+    match event {
+        Event::Decided(decision) => of_plan(&decision.plan),
         Event::Finished { outcome, .. } => settles.and_then(|action| of_outcome(action, outcome)).into_iter().collect(),
         Event::RemovalEnded { removal, abandoned, .. } => of_removal_end(removal, abandoned.as_deref()),
         Event::GrowOnly { cause: Some(cause) } => {
@@ -46,7 +69,7 @@ pub fn notices(record: &Record, settles: Option<&Action>) -> Vec<Notice> {
     }
 }
 
-fn of_decision(Decision { id, plan, .. }: &Decision) -> Vec<Notice> {
+fn of_plan(plan: &Plan) -> Vec<Notice> {
     let mut notices = Vec::new();
     for Setback { group, cause, .. } in &plan.setbacks {
         let (reason, message) = match cause {
@@ -65,20 +88,16 @@ fn of_decision(Decision { id, plan, .. }: &Decision) -> Vec<Notice> {
         let Purchase { resize: Resize { group, from, to }, max, .. } = purchase;
         let message = format!("Scale-up: setting group {group} size to {to} instead of {from} (max: {max})");
         notices.push(normal(About::Status, "ScaledUpGroup", message));
-        let message = format!("pod triggered scale-up: [{{{group} {from}->{to} (max: {max})}}] (decision {id})");
+        let message = format!("pod triggered scale-up: [{{{group} {from}->{to} (max: {max})}}]");
         notices.extend(plan.causes(purchase).map(|pod| normal(About::Pod(pod.clone()), "TriggeredScaleUp", &message)));
     }
     for PodFinding { verdict, pods } in &plan.pods {
         let Some(why) = why_not_triggered(verdict) else { continue };
-        let message = format!("pod didn't trigger scale-up: {why} (decision {id})");
+        let message = format!("pod didn't trigger scale-up: {why}");
         notices.extend(pods.iter().map(|pod| normal(About::Pod(pod.clone()), "NotTriggerScaleUp", &message)));
     }
     for removal in &plan.removals {
-        notices.push(normal(
-            About::Status,
-            scale_down_reason(removal),
-            format!("{} (decision {id})", removing(removal)),
-        ));
+        notices.push(normal(About::Status, scale_down_reason(removal), removing(removal)));
     }
     notices.extend(of_standstill(plan));
     notices
@@ -201,10 +220,11 @@ fn of_removal_end(removal: &Removal, abandoned: Option<&Abandonment>) -> Vec<Not
         None => {
             let what = if removal.moves.is_empty() { "empty node" } else { "node" };
             let message = format!("Scale-down: {what} {} removed", removal.node);
-            vec![
-                normal(node, "ScaleDown", "node removed by cluster autoscaler"),
-                normal(About::Status, scale_down_reason(removal), message),
-            ]
+            let why = format!(
+                "node removed by cluster autoscaler: unneeded for {}",
+                Span::seconds(removal.unneeded_for.0 / 1000)
+            );
+            vec![normal(node, "ScaleDown", why), normal(About::Status, scale_down_reason(removal), message)]
         }
         Some(why) if why.is_failure() => {
             let mut notices = vec![warning(node, "ScaleDownFailed", format!("failed to remove the node: {why}"))];
@@ -222,9 +242,7 @@ fn scale_down_reason(removal: &Removal) -> &'static str {
 }
 
 fn normal(about: About, reason: &'static str, message: impl AsRef<str>) -> Notice {
-    let mut message = printable(message.as_ref());
-    message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-    Notice { about, warning: false, reason, message }
+    Notice { about, warning: false, reason, message: printable(message.as_ref()) }
 }
 
 fn warning(about: About, reason: &'static str, message: impl AsRef<str>) -> Notice {

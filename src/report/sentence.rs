@@ -273,21 +273,23 @@ impl Display for Outcome {
 
 impl Display for Bid {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let score = |(expander, score): &(Expander, Option<i64>)| {
-            let (name, show): (_, fn(i64) -> String) = match expander {
-                Expander::Random => ("random", |score| score.to_string()),
-                Expander::LeastNodes => ("nodes", |score| score.to_string()),
-                Expander::MostPods => ("pods", |score| score.saturating_neg().to_string()),
-                Expander::Priority => ("priority", |score| score.saturating_neg().to_string()),
-                Expander::LeastWaste => ("waste", |score| decimal(score as f64 / 1e6, 3)),
-                Expander::Price => ("price", |score| decimal(score as f64 / 1e6, 3)),
-            };
-            score.map_or(format!("no {name}"), |score| format!("{name} {}", show(score)))
-        };
         // The tie-break repeats the waste of a chain that already has it.
         let firsts = self.scores.iter().enumerate().filter(|(at, score)| !self.scores[..*at].contains(score));
         let scores = firsts.map(|(_, first)| score(first));
         let (nodes, pods) = (count(self.nodes, "node"), count(self.pods, "pod"));
         write!(f, "group {} with {nodes} for {pods} ({})", self.group, list(scores))
     }
+}
+
+/// One of a bid's scores, such as `priority 50`.
+pub fn score((expander, score): &(Expander, Option<i64>)) -> String {
+    let (name, show): (_, fn(i64) -> String) = match expander {
+        Expander::Random => ("random", |score| score.to_string()),
+        Expander::LeastNodes => ("nodes", |score| score.to_string()),
+        Expander::MostPods => ("pods", |score| score.saturating_neg().to_string()),
+        Expander::Priority => ("priority", |score| score.saturating_neg().to_string()),
+        Expander::LeastWaste => ("waste", |score| decimal(score as f64 / 1e6, 3)),
+        Expander::Price => ("price", |score| decimal(score as f64 / 1e6, 3)),
+    };
+    score.map_or(format!("no {name}"), |score| format!("{name} {}", show(score)))
 }

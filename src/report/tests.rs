@@ -92,7 +92,7 @@ fn a_decision_raises_the_events_that_runbooks_look_for() {
         format!("{about} {reason} {}", message.replace(&Uid::default().to_string(), "ID"))
     };
     insta::assert_snapshot!(notices(&decision(), None).into_iter().map(show).collect::<Vec<_>>().join("\n"), @"
-    Status ScaledUpGroup Scale-up: setting group pool size to 3 instead of 1 (max: 5)
+    Status ScaledUpGroup Scale-up: setting group pool size to 3 instead of 1 (max: 5) (decision ID)
     shop/a TriggeredScaleUp pod triggered scale-up: [{pool 1->3 (max: 5)}] (decision ID)
     shop/b TriggeredScaleUp pod triggered scale-up: [{pool 1->3 (max: 5)}] (decision ID)
     shop/huge NotTriggerScaleUp pod didn't trigger scale-up: 1 Insufficient cpu, 1 max node group size reached (decision ID)
@@ -105,7 +105,7 @@ fn a_failed_call_is_a_warning_that_is_safe_to_print() {
     let action = Action::Grow(resize());
     let intent = Intent { id: Uid::default(), decision: None, action: action.clone() };
     assert_eq!(
-        told(&record(Event::Intended(Box::new(intent))), None, 0),
+        told(&record(Event::Intended(Box::new(intent.clone()))), None, 0),
         ["Info: Scale-up: setting group pool size to 3"]
     );
 
@@ -115,5 +115,21 @@ fn a_failed_call_is_a_warning_that_is_safe_to_print() {
     assert_eq!(told(&failed, Some(&action), 0), [line]);
     let message = r"Scale-up failed for group pool: no\n\u{1b}[2Jroom (Quota)".into();
     let notice = Notice { about: About::Status, warning: true, reason: "FailedToScaleUpGroup", message };
-    assert_eq!(notices(&failed, Some(&action)), [notice]);
+    assert_eq!(notices(&failed, Some(&intent)), [notice]);
+}
+
+#[test]
+fn an_event_that_follows_from_a_decision_ends_with_its_id_however_long_it_is() {
+    let decision = Uid::derive(&[b"decision"]);
+    let finished = |outcome| record(Event::Finished { action: Uid::default(), outcome: Box::new(outcome) });
+    for (action, outcome) in [
+        (Action::Grow(resize()), Outcome::Failed(Fault::other("Quota", "é".repeat(1000)))),
+        (Action::Close { node: "n1".into(), cordon: true }, Outcome::Done),
+        (Action::Evict { node: "n1".into(), pod: pod("a"), grace: Span::ZERO }, Outcome::Done),
+    ] {
+        let intent = Intent { id: Uid::default(), decision: Some(decision), action };
+        let [notice] = &notices(&finished(outcome), Some(&intent))[..] else { panic!("{intent:?}") };
+        assert_eq!(notice.message, format!("{} (decision {decision})", notice.news()));
+        assert!(notice.message.len() <= 1024);
+    }
 }

@@ -234,7 +234,17 @@ async fn fold_last_segment(
     cluster: Uid,
     mut apply: impl FnMut(&Record),
 ) -> Result<Distiller, Trouble> {
-    let (mut links, mut distiller) = (last_segment(connection, cluster).await?, Distiller::default());
+    let mut distiller = Distiller::default();
+    // A checkpoint's facts are how it differs from the segment before, so one that is not yet whole needs that too.
+    let query = "SELECT (SELECT coalesce(max(position), 1) - 1 FROM segments \
+                 WHERE position <= (SELECT max(position) FROM checkpoint_ends)), \
+                 (SELECT coalesce(max(position), 1) - 1 FROM segments)";
+    let (before_whole, before_last) = sqlx::query_as(query).fetch_one(&mut *connection).await?;
+    let mut links = Links::between(Head::at(connection, cluster, before_whole).await?, before_last);
+    while let Some(batch) = links.next(connection).await? {
+        distiller.distil(batch.position, &batch.records()?.unwrap_or_default());
+    }
+    let mut links = last_segment(connection, cluster).await?;
     while let Some(batch) = links.next(connection).await? {
         let records = batch.records()?.ok_or_else(|| dropped(&batch))?;
         distiller.distil(batch.position, &records);
