@@ -92,6 +92,11 @@ pub(super) async fn events(reader: &Reader, query: &Query, now: Time) -> Result<
     let mut search = query.search(now, &[&DECISION_KINDS[..], &EVENT_KINDS].concat())?;
     let mut pager = Pager::new(query)?;
     let level = query.level.unwrap_or(Level::Trace);
+    if level < Level::Trace {
+        // Most of a log is pods' own events, which only a trace tells. This lets the index skip them.
+        let told = EVENT_KINDS.into_iter().filter(|kind| !kind.starts_with("pod_") && *kind != "template_seen");
+        search.subjects.push(told.map(crate::store::Subject::Kind).collect());
+    }
     let list = async |view: &mut View| {
         let focus = Focus::of(&query.filter, view).await?;
         search.subjects.extend(focus.0.clone());

@@ -65,7 +65,7 @@ async fn pod_uids(view: &mut View, pod: &str) -> Result<BTreeSet<Uid>, Trouble> 
                 matches!(entry.record.event, Event::TemplateSeen { template, .. } if template.namespace == namespace);
             false
         };
-        view.events(&about(&[Subject::Kind("template_seen"), Subject::Template(id)]), take).await?;
+        view.events(&about(&[Subject::Definition(id)]), take).await?;
         templates.retain(|_, template| inside || *template != id);
     }
     Ok(templates.into_keys().collect())
