@@ -11,6 +11,7 @@ mod readers;
 mod reply;
 mod routes;
 mod server;
+mod stream;
 #[cfg(test)]
 mod tests;
 

@@ -6,8 +6,10 @@ use serde_json::{Map, Value, json};
 use super::{
     CATALOG, Format, Operation,
     jobs::JobStatus,
+    operation,
     problem::{self, Problem},
     reply::FAILURE_HEADER,
+    stream::Subscription,
 };
 
 pub fn document() -> Value {
@@ -26,6 +28,11 @@ pub fn document() -> Value {
             paths[operation.path()]["get"] = entry;
         }
     }
+
+    let description = "Server-sent events: `id` is a position, and `data` is an item as /v1/events gives it";
+    let events = json!({ "description": description, "content": { "text/event-stream": {} } });
+    paths["/v1/stream"]["get"] = entry("stream", "Follow the log as it is written", "200", events);
+    paths["/v1/stream"]["get"]["parameters"] = parameters(&operation::parameters::<Subscription>(), "");
 
     let id =
         json!([{ "name": "id", "in": "path", "required": true, "schema": { "type": "string", "format": "uuid" } }]);

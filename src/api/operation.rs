@@ -16,6 +16,7 @@ pub struct Operation {
     /// The command's words.
     pub name: &'static str,
     pub is_job: bool,
+    pub is_hidden: bool,
     path: Option<&'static str>,
     pub arguments: fn(clap::Command) -> clap::Command,
     /// The arguments as they travel: a query string, or JSON for a job.
@@ -33,6 +34,7 @@ pub const fn question<Q: Question>(name: &'static str) -> Operation {
     Operation {
         name,
         is_job: false,
+        is_hidden: false,
         path: None,
         arguments: Q::augment_args,
         encode: |matches| Ok(serde_urlencoded::to_string(Q::from_arg_matches(matches)?)?),
@@ -49,6 +51,7 @@ pub const fn job<J: Job>(name: &'static str) -> Operation {
     Operation {
         name,
         is_job: true,
+        is_hidden: false,
         path: None,
         arguments: J::augment_args,
         encode: |matches| Ok(serde_json::to_string(&J::from_arg_matches(matches)?)?),
@@ -67,12 +70,17 @@ impl Operation {
         Self { path: Some(path), ..self }
     }
 
+    /// Leaves it out of the help, since another command is built on it.
+    pub const fn hidden(self) -> Self {
+        Self { is_hidden: true, ..self }
+    }
+
     pub fn path(&self) -> String {
         self.path.map_or_else(|| format!("/v1/{}", self.name.replace(' ', "/")), String::from)
     }
 }
 
-fn work<A: Render + 'static>(
+pub(super) fn work<A: Render + 'static>(
     run: impl AsyncFnOnce(Reader, Progress) -> Result<A, AuditError> + Send + 'static,
 ) -> Work {
     Box::new(|reader, progress| async { Ok(Box::new(run(reader, progress).await?) as Box<dyn Render>) }.boxed_local())

@@ -14,9 +14,12 @@ use axum::{
 };
 use http::{HeaderMap, StatusCode, header};
 use serde_json::json;
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-use super::{CATALOG, Format, Operation, Reply, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers};
+use super::{
+    CATALOG, Format, Operation, Reply, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers, stream,
+};
 use crate::audit::Progress;
 
 const MAX_BODY_BYTES: usize = 4 << 20;
@@ -25,6 +28,7 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 pub struct Shared {
     pub readers: Readers,
     pub jobs: Arc<Jobs>,
+    pub streams: Arc<Semaphore>,
 }
 
 type InPath<T> = Result<Path<T>, PathRejection>;
@@ -38,6 +42,7 @@ pub fn router(shared: Shared) -> Router {
         .fold(Router::new(), add)
         .route("/", get(async || Json(json!({ "build": crate::BUILD, "openapi": "/openapi.json" }))))
         .route("/openapi.json", get(async || Json(openapi::document())))
+        .route("/v1/stream", get(stream::subscribe))
         .route("/v1/jobs", get(async |State(shared): State<Shared>| Json(shared.jobs.list())))
         .route("/v1/jobs/{id}", get(job_status).delete(delete_job))
         .route("/v1/jobs/{id}/result", get(job_result))

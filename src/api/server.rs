@@ -5,9 +5,9 @@ use std::{
     net::{SocketAddr, TcpListener},
 };
 
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
-use super::{DEFAULT_ADDRESS, jobs::Jobs, readers::Readers, routes};
+use super::{DEFAULT_ADDRESS, jobs::Jobs, readers::Readers, routes, stream::MAX_STREAMS};
 use crate::store::Reader;
 
 /// It serves until it is dropped.
@@ -66,7 +66,8 @@ fn start(address: SocketAddr, reader: Reader) -> io::Result<Server> {
     let run = move || {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let jobs = Jobs::new(reader.clone());
-            let router = routes::router(routes::Shared { readers: Readers::new(reader), jobs: jobs.clone() });
+            let (readers, streams) = (Readers::new(reader), Semaphore::new(MAX_STREAMS).into());
+            let router = routes::router(routes::Shared { readers, jobs: jobs.clone(), streams });
             let result = tokio::select! {
                 result = axum::serve(tokio::net::TcpListener::from_std(listener)?, router) => result,
                 _ = stopped => Ok(()),

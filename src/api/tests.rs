@@ -1,12 +1,19 @@
 use std::{
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
+    time::Duration,
 };
 
 use serde_json::{Value, json};
 
-use super::*;
-use crate::store::tests::{Log, at, scale_up, uid};
+use super::{
+    jobs::{JobState, Jobs},
+    *,
+};
+use crate::{
+    audit::{Page, Progress},
+    store::tests::{Log, at, scale_up, uid},
+};
 
 async fn served() -> (Log, Server) {
     let log = Log::of(&[at(1000, scale_up(1, "a")), at(2000, scale_up(2, "b")), at(3000, scale_up(3, "a"))]).await;
@@ -22,7 +29,7 @@ fn send(server: &Server, request: &str, headers: &str) -> (u16, Value) {
     stream.read_to_string(&mut response).unwrap();
     let (head, body) = response.split_once("\r\n\r\n").unwrap();
     let (status, body): (u16, Value) = (head[9..12].parse().unwrap(), serde_json::from_str(body).unwrap());
-    if status != 200 {
+    if status >= 400 {
         assert!(head.contains("content-type: application/problem+json"), "{head}");
         assert!(body["status"] == status && body["detail"].is_string(), "{body}");
     }
@@ -108,4 +115,93 @@ async fn an_address_must_be_free_and_on_loopback() {
     assert_eq!(server::loopback("localhost:8086").unwrap().to_string(), DEFAULT_ADDRESS);
     let (log, server) = served().await;
     assert!(serve(&server.address().to_string(), log.reader()).is_err_and(|error| error.is_taken()));
+}
+
+#[tokio::test]
+async fn the_document_describes_every_operation_and_refers_only_to_what_it_holds() {
+    let (_log, server) = served().await;
+    let (_, document) = get(&server, "/openapi.json");
+    for operation in CATALOG {
+        let entry = &document["paths"][operation.path()][if operation.is_job { "post" } else { "get" }];
+        assert!(entry["summary"].as_str().is_some_and(|summary| !summary.is_empty()), "{}", operation.name);
+    }
+    for reference in document.to_string().split(r##""$ref":"#"##).skip(1) {
+        assert!(document.pointer(reference.split('"').next().unwrap()).is_some(), "{reference:.60}");
+    }
+    let parameters = document["paths"]["/v1/events"]["get"]["parameters"].as_array().unwrap();
+    let schema = |name: &str| &parameters.iter().find(|parameter| parameter["name"] == name).unwrap()["schema"];
+    assert_eq!((&schema("since")["type"], &schema("limit")["maximum"]), (&json!("string"), &json!(1000)));
+}
+
+#[tokio::test]
+async fn a_stream_resumes_after_its_last_id_and_follows_the_writer() {
+    let (log, server) = served().await;
+    let mut writer = log.writer().await.unwrap();
+    let open = |query: &str, header: &str| {
+        let mut stream = TcpStream::connect(server.address()).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        write!(stream, "GET /v1/stream?{query} HTTP/1.0\r\nHost: localhost\r\n{header}\r\n").unwrap();
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        assert!(lines.next().unwrap().contains("200"));
+        let data = |line: String| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok();
+        lines.filter_map(data).map(|event| event["position"].as_i64().unwrap())
+    };
+    let (resumed, fresh) = (open("kind=scale_up&cursor=0", "Last-Event-ID: 1\r\n"), open("group=b", ""));
+    writer.append(&at(4000, scale_up(4, "b"))).await.unwrap();
+    assert_eq!(Vec::from_iter(resumed.take(3)), [4, 7, 10]);
+    assert_eq!(Vec::from_iter(fresh.take(2)), [10, 11]);
+    assert_eq!(Vec::from_iter(open("since=2s&until=1s", "")), [4, 5, 6]);
+    assert_eq!([get(&server, "/v1/stream?cursor=99").0, get(&server, "/v1/stream?kind=x").0], [409, 400]);
+}
+
+/// Its answer is about this long.
+fn answering(bytes: usize) -> operation::Work {
+    operation::work(async move |_, _| Ok(Page { items: vec!["x".repeat(bytes)], next: None, head: 0 }))
+}
+
+async fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+}
+
+#[tokio::test]
+async fn jobs_take_turns_show_progress_and_end_when_deleted() {
+    let jobs = Jobs::new(Log::absent().reader());
+    let endless = operation::work::<Page<String>>(async |_, progress: Progress| {
+        progress.begin("waiting", 10);
+        progress.advance(3);
+        loop {
+            progress.check()?;
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    });
+    let first = jobs.submit("endless", endless).unwrap().id;
+    let queued: Vec<_> = (1..jobs::MAX_UNFINISHED).map(|_| jobs.submit("short", answering(1)).unwrap().id).collect();
+    assert!(jobs.submit("one too many", answering(1)).is_err());
+    until(|| jobs.status(first).unwrap().stage.done == 3).await;
+    assert_eq!([first, queued[0]].map(|id| jobs.status(id).unwrap().state), [JobState::Running, JobState::Queued]);
+    assert!(jobs.result(first, Format::Json).is_err());
+    jobs.delete(first).unwrap();
+    until(|| jobs.list().iter().all(|job| job.state == JobState::Done)).await;
+    assert_eq!(jobs.result(queued[0], Format::Text).unwrap().body, "x\n");
+    assert!(jobs.status(first).is_err());
+}
+
+#[tokio::test]
+async fn old_results_make_way_by_count_and_by_size() {
+    let jobs = Jobs::new(Log::absent().reader());
+    let finish = async |bytes| {
+        let id = jobs.submit("job", answering(bytes)).unwrap().id;
+        until(|| matches!(jobs.status(id).unwrap().state, JobState::Done | JobState::Failed)).await;
+        jobs.status(id).unwrap()
+    };
+    for _ in 0..jobs::MAX_FINISHED + 2 {
+        finish(1).await;
+    }
+    assert_eq!(jobs.list().len(), jobs::MAX_FINISHED);
+    finish(jobs::MAX_RESULT_BYTES / 5).await;
+    finish(jobs::MAX_RESULT_BYTES / 5).await;
+    assert_eq!(jobs.list().len(), 1);
+    assert!(finish(jobs::MAX_RESULT_BYTES / 3).await.problem.unwrap().detail.contains("too large"));
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Answer, AuditError, Page, Query, Question,
     focus::Focus,
+    members::Family,
     query::{Pager, write_lines},
 };
 use crate::{
@@ -126,13 +127,12 @@ impl Question for OneDecision {
 
 pub(super) async fn decisions(reader: &Reader, query: &Query, now: Time) -> Result<Page<DecisionSummary>, AuditError> {
     let mut search = query.search(now, &DECISION_KINDS)?;
-    let mut pager = Pager::new(query)?;
+    let (mut pager, family) = (Pager::new(query)?, Family::of(&query.filter)?);
     let level = query.level.unwrap_or(Level::Detail);
     let list = async |view: &mut View| {
-        let focus = Focus::of(&query.filter, view).await?;
-        search.subjects.extend(focus.0.clone());
+        let focus = Focus::of(&query.filter, family, &mut search, view).await?;
         let told = |entry: &Entry| level >= Level::Detail || !focus.narrate(&entry.record, None, level).is_empty();
-        let take = |entry| !told(&entry) || pager.take(entry);
+        let take = |entry| !(focus.admits(&entry) && told(&entry)) || pager.take(entry);
         // Rows outlive payloads, but are not indexed by pod.
         if query.filter.pod.is_some() {
             search.subjects.push(vec![Subject::Kind("decided")]);
@@ -140,8 +140,8 @@ pub(super) async fn decisions(reader: &Reader, query: &Query, now: Time) -> Resu
         } else {
             view.decisions(&search, take).await?;
         }
-        let Page { items, next } = pager.finish();
-        Ok(Page { items: items.iter().filter_map(|entry| summarise(entry, &focus, level)).collect(), next })
+        let Page { items, next, head } = pager.finish(view, focus.unsearched);
+        Ok(Page { items: items.iter().filter_map(|entry| summarise(entry, &focus, level)).collect(), next, head })
     };
     Ok(reader.read(list).await?)
 }
@@ -156,7 +156,7 @@ async fn decision(reader: &Reader, id: &str) -> Result<DecisionAccount, AuditErr
         if found.len() > 1 {
             return Ok(Err(AuditError::Invalid(format!("several decisions start with {id}: give more of the id"))));
         }
-        let summary = found.first().and_then(|entry| summarise(entry, &Focus(Vec::new()), Level::Detail));
+        let summary = found.first().and_then(|entry| summarise(entry, &Focus::default(), Level::Detail));
         let (Some(summary), Some(Event::Decided(decision))) = (summary, found.pop().map(|entry| entry.record.event))
         else {
             return Ok(Err(AuditError::NotFound(format!("the log has no decision {id}"))));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     AuditError, Page, Query, Question,
     focus::Focus,
+    members::Family,
     query::{Pager, write_lines},
 };
 use crate::{
@@ -53,17 +54,18 @@ pub struct EventAccount {
     pub position: Position,
     #[serde(flatten)]
     pub record: Record,
+    /// The decision that it is, or follows from.
+    pub decision: Option<Uid>,
     pub lines: Vec<Line>,
 }
 
 impl fmt::Display for EventAccount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_lines(f, self.record.time, decision_of(&self.record.event), &self.lines)
+        write_lines(f, self.record.time, self.decision, &self.lines)
     }
 }
 
-/// The decision that the event is, or follows from.
-pub(super) fn decision_of(event: &Event) -> Option<Uid> {
+fn decision_of(event: &Event) -> Option<Uid> {
     match event {
         Event::Decided(decision) => Some(decision.id),
         Event::Intended(intent) => intent.decision,
@@ -90,7 +92,7 @@ impl Question for Events {
 
 pub(super) async fn events(reader: &Reader, query: &Query, now: Time) -> Result<Page<EventAccount>, AuditError> {
     let mut search = query.search(now, &[&DECISION_KINDS[..], &EVENT_KINDS].concat())?;
-    let mut pager = Pager::new(query)?;
+    let (mut pager, family) = (Pager::new(query)?, Family::of(&query.filter)?);
     let level = query.level.unwrap_or(Level::Trace);
     if level < Level::Trace {
         // Most of a log is pods' own events, which only a trace tells. This lets the index skip them.
@@ -98,16 +100,16 @@ pub(super) async fn events(reader: &Reader, query: &Query, now: Time) -> Result<
         search.subjects.push(told.map(crate::store::Subject::Kind).collect());
     }
     let list = async |view: &mut View| {
-        let focus = Focus::of(&query.filter, view).await?;
-        search.subjects.extend(focus.0.clone());
+        let focus = Focus::of(&query.filter, family, &mut search, view).await?;
         let told = |entry: &Entry| level == Level::Trace || !focus.narrate(&entry.record, None, level).is_empty();
-        view.events(&search, |entry| !told(&entry) || pager.take(entry)).await?;
-        let Page { items: entries, next } = pager.finish();
+        view.events(&search, |entry| !(focus.admits(&entry) && told(&entry)) || pager.take(entry)).await?;
+        let Page { items: entries, next, head } = pager.finish(view, focus.unsearched);
         let mut items = Vec::new();
         for Entry { position, record } in entries {
-            items.push(EventAccount { position, lines: lines(view, &record, &focus, level).await?, record });
+            let lines = lines(view, &record, &focus, level).await?;
+            items.push(EventAccount { position, decision: decision_of(&record.event), lines, record });
         }
-        Ok(Page { items, next })
+        Ok(Page { items, next, head })
     };
     Ok(reader.read(list).await?)
 }
@@ -118,7 +120,7 @@ async fn lines(view: &mut View, record: &Record, focus: &Focus<'_>, level: Level
             focus.narrate(record, view.intent(*action).await?.map(|intent| intent.action).as_ref(), level)
         }
         // An outcome names no subject, so a search for one finds only the intent.
-        Event::Intended(intent) if !focus.0.is_empty() => {
+        Event::Intended(intent) if focus.is_narrow() => {
             let outcomes = view.outcomes(intent.id).await?;
             let records = std::iter::once(record).chain(outcomes.iter().map(|outcome| &outcome.record));
             records.flat_map(|record| focus.narrate(record, Some(&intent.action), level)).collect()

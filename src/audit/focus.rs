@@ -1,36 +1,89 @@
-//! The group, node and pod that a question is about.
+//! The group, node, pod, namespace and workload that a question is about.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
-use super::Filter;
+use super::{
+    Filter,
+    members::{Family, Members},
+};
 use crate::{
     event::{Event, Record},
     model::*,
     report::{self, Level, Line},
-    store::{Entry, Search, Subject, Trouble, View, plan_names_any},
+    store::{Entry, Order, Position, Search, Segment, Subject, Trouble, View, plan_names_any},
 };
 
 /// Of the pods that have had one name, how many of the newest are followed.
 const MAX_NAMESAKES: usize = 1000;
 
-/// One list for each thing named, of the subjects that may stand for it.
-pub struct Focus<'a>(pub Vec<Vec<Subject<'a>>>);
+#[derive(Default)]
+pub struct Focus<'a> {
+    /// The subjects that may stand for the group, the node and the pod.
+    named: Option<Vec<Subject<'a>>>,
+    /// A family is looked for in one segment at a time: its members there, and the segment's positions.
+    members: Option<(Members, RangeInclusive<Position>)>,
+    /// The cursor of the segments that are left.
+    pub unsearched: Option<Position>,
+}
 
 impl<'a> Focus<'a> {
-    pub async fn of(filter: &'a Filter, view: &mut View) -> Result<Self, Trouble> {
+    /// Also narrows the search, as far as the store can follow. `admits` does the rest.
+    pub async fn of(
+        filter: &'a Filter,
+        family: Option<Family<'_>>,
+        search: &mut Search<'a>,
+        view: &mut View,
+    ) -> Result<Self, Trouble> {
         let named = [filter.group.as_deref().map(Subject::Group), filter.node.as_deref().map(Subject::Node)];
         let mut lists: Vec<_> = named.into_iter().flatten().map(|subject| vec![subject]).collect();
         if let Some(pod) = &filter.pod {
             lists.push(pod_uids(view, pod).await?.into_iter().map(Subject::Pod).collect());
         }
-        Ok(Self(lists))
+        let mut focus = Self { named: (!lists.is_empty()).then(|| lists.concat()), ..Self::default() };
+        search.subjects.extend(lists);
+        let Some(family) = family else { return Ok(focus) };
+
+        let mut segments = view.segments().await?;
+        segments.retain(|Segment { positions, times }| {
+            let is_ahead = |cursor| match search.order {
+                Order::Newest => *positions.start() < cursor,
+                Order::Oldest => *positions.end() > cursor,
+            };
+            search.after.is_none_or(is_ahead) && times.start < search.times.end && search.times.start < times.end
+        });
+        let nearest = match search.order {
+            Order::Newest => segments.last().map(|segment| (segment, *segment.positions.start())),
+            Order::Oldest => segments.first().map(|segment| (segment, *segment.positions.end())),
+        };
+        let Some((segment, far_end)) = nearest else {
+            search.times.end = search.times.start;
+            return Ok(focus);
+        };
+        search.times = search.times.start.max(segment.times.start)..search.times.end.min(segment.times.end);
+        focus.members = Some((family.members(view, segment).await?, segment.positions.clone()));
+        focus.unsearched = (segments.len() > 1).then_some(far_end);
+        Ok(focus)
+    }
+
+    pub fn is_narrow(&self) -> bool {
+        self.named.is_some() || self.members.is_some()
+    }
+
+    pub fn admits(&self, Entry { position, record }: &Entry) -> bool {
+        let mut members = self.members.iter();
+        members.all(|(members, within)| within.contains(position) && !members.named_by(&record.event).is_empty())
     }
 
     /// The record's lines, without the parts of a decision that concern only others.
     pub fn narrate(&self, record: &Record, settles: Option<&Action>, most: Level) -> Vec<Line> {
         match &record.event {
-            Event::Decided(decision) if !self.0.is_empty() => {
-                let plan = narrow(&decision.plan, &self.0.concat());
+            Event::Decided(decision) if self.is_narrow() => {
+                let members = self.members.iter().flat_map(|(members, _)| members.named_by(&record.event));
+                let subjects: Vec<_> = members.chain(self.named.iter().flatten().copied()).collect();
+                let plan = narrow(&decision.plan, &subjects);
                 let event = Event::Decided(Box::new(Decision { plan, build: decision.build.clone(), ..**decision }));
                 report::narrate(&Record { time: record.time, event }, None, most)
             }

@@ -1,6 +1,6 @@
 //! What to list, and one page of the answer.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{
@@ -8,15 +8,18 @@ use serde::{
     de::{DeserializeOwned, value},
 };
 
-use super::{Answer, AuditError, Window};
+use super::{Answer, AuditError, Moment, Window};
 use crate::{
     model::{Time, Uid},
     report::{Level, Line},
-    store::{Entry, Order, Position, Search, Subject},
+    store::{Entry, Order, Position, Search, Subject, View},
 };
 
 /// A page ends early once its records take this much when encoded, so that few large ones cost no more than many.
 const PAGE_BYTES: usize = 1 << 20;
+
+/// How often whoever follows a log looks for more.
+pub const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Every condition must hold.
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +39,20 @@ pub struct Filter {
     /// Only what names this pod: a name, namespace/name or a uid
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     pub pod: Option<String>,
+    /// Only what names a pod or another object of this namespace
+    #[arg(long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// Only what names this workload or one of its pods, such as deploy/web
+    #[arg(long, value_name = "[KIND/]NAME")]
+    pub workload: Option<String>,
+}
+
+impl Filter {
+    /// Whether it asks for more than a time.
+    pub fn is_narrow(&self) -> bool {
+        let Self { window: _, kind, group, node, pod, namespace, workload } = self;
+        [kind, group, node, pod, namespace, workload].iter().any(|condition| condition.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
@@ -67,8 +84,10 @@ fn variant<T: DeserializeOwned>(name: &str) -> Result<T, value::Error> {
 #[schemars(rename = "{T}Page")]
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// The cursor of the next page, or null on the last.
+    /// The cursor of the next page, or null on the last. A page that is short or empty need not be the last.
     pub next: Option<Position>,
+    /// The position at which the log ended when it was read.
+    pub head: Position,
 }
 
 impl<T: fmt::Display> fmt::Display for Page<T> {
@@ -85,7 +104,12 @@ impl<T: fmt::Display> fmt::Display for Page<T> {
 impl<T: fmt::Display + Serialize + JsonSchema> Answer for Page<T> {}
 
 /// An item's lines, each after its time and the start of its decision's id.
-pub(super) fn write_lines(f: &mut impl fmt::Write, time: Time, decision: Option<Uid>, lines: &[Line]) -> fmt::Result {
+pub(super) fn write_lines(
+    f: &mut impl fmt::Write,
+    time: impl fmt::Display,
+    decision: Option<Uid>,
+    lines: &[Line],
+) -> fmt::Result {
     let decision = decision.map(|id| id.to_string()).unwrap_or_default();
     lines.iter().try_for_each(|line| {
         let warning = if line.level == Level::Warning { "WARNING: " } else { "" };
@@ -96,6 +120,14 @@ pub(super) fn write_lines(f: &mut impl fmt::Write, time: Time, decision: Option<
 impl Query {
     pub const DEFAULT_LIMIT: usize = 100;
     pub const MAX_LIMIT: usize = 1000;
+
+    /// What follows a page that was read oldest first, also once the log has grown.
+    pub fn after<T>(mut self, page: &Page<T>) -> Self {
+        // A bound such as 1s must not move on past what is still unread.
+        let Window { since, until } = &mut self.filter.window;
+        since.take_if(|since| until.is_none() && !matches!(since, Moment::At(_)));
+        Self { cursor: page.next.or(Some(page.head)), ..self }
+    }
 
     /// All but the subjects, which may take the log to resolve.
     pub(super) fn search(&self, now: Time, known_kinds: &[&str]) -> Result<Search<'_>, AuditError> {
@@ -114,7 +146,8 @@ impl Query {
 
 /// Collects the entries of one page.
 pub(super) struct Pager {
-    page: Page<Entry>,
+    items: Vec<Entry>,
+    is_cut: bool,
     limit: usize,
     bytes: usize,
 }
@@ -122,23 +155,28 @@ pub(super) struct Pager {
 impl Pager {
     pub fn new(query: &Query) -> Result<Self, AuditError> {
         match query.limit.unwrap_or(Query::DEFAULT_LIMIT) {
-            limit @ 1..=Query::MAX_LIMIT => Ok(Self { page: Page { items: Vec::new(), next: None }, limit, bytes: 0 }),
+            limit @ 1..=Query::MAX_LIMIT => Ok(Self::up_to(limit)),
             _ => Err(AuditError::Invalid(format!("limit must be from 1 to {}", Query::MAX_LIMIT))),
         }
     }
 
-    /// False once an entry is left for the next page.
-    pub fn take(&mut self, entry: Entry) -> bool {
-        if self.page.items.len() == self.limit || self.bytes >= PAGE_BYTES {
-            self.page.next = self.page.items.last().map(|last| last.position);
-            return false;
-        }
-        self.bytes += crate::event::encode(std::slice::from_ref(&entry.record)).len();
-        self.page.items.push(entry);
-        true
+    pub fn up_to(limit: usize) -> Self {
+        Self { items: Vec::new(), is_cut: false, limit, bytes: 0 }
     }
 
-    pub fn finish(self) -> Page<Entry> {
-        self.page
+    /// False once an entry is left for the next page.
+    pub fn take(&mut self, entry: Entry) -> bool {
+        self.is_cut = self.items.len() == self.limit || self.bytes >= PAGE_BYTES;
+        if !self.is_cut {
+            self.bytes += crate::event::encode(std::slice::from_ref(&entry.record)).len();
+            self.items.push(entry);
+        }
+        !self.is_cut
+    }
+
+    /// `unsearched` is the cursor of what the search did not cover.
+    pub fn finish(self, view: &View, unsearched: Option<Position>) -> Page<Entry> {
+        let next = self.items.last().filter(|_| self.is_cut).map(|last| last.position).or(unsearched);
+        Page { items: self.items, next, head: view.head().position }
     }
 }

@@ -104,3 +104,44 @@ fn every_kind_of_event_can_be_asked_for() {
     };
     assert_eq!((0..=u8::MAX).filter(is_variant).count(), events::EVENT_KINDS.len() + 1);
 }
+
+#[tokio::test]
+async fn a_namespace_or_a_workload_is_followed_through_every_segment() {
+    let owner = |kind: &str, name: &str| Some(Owner { api_group: "apps".into(), kind: kind.into(), name: name.into() });
+    let mut web = pod(1, "shop", "web-1");
+    if let Event::TemplateSeen { template, .. } = &mut web[0] {
+        template.controller = owner("ReplicaSet", "web-5f");
+    }
+    let replica_set = Event::ObjectSeen {
+        id: ObjectId::new(Source::ReplicaSets, "shop", "web-5f"),
+        object: Object::Workload(Box::new(Workload { controller: owner("Deployment", "web"), ..Workload::default() })),
+    };
+    let live = [&[replica_set][..], &web, &pod(2, "test", "web-2")].concat();
+    let checkpoint = || [&[Event::SegmentOpened][..], &live, &[Event::CheckpointEnded]].concat();
+    let log = Log::of(&[
+        at(1000, [&[Event::SegmentOpened, Event::CheckpointEnded][..], &live].concat()),
+        at(2000, [&scale_up(1, "a")[..], &scale_up(2, "b"), &checkpoint()].concat()),
+        at(3000, [checkpoint(), vec![Event::PodGone { uid: uid(2) }, Event::PodGone { uid: uid(1) }]].concat()),
+    ])
+    .await;
+    let positions = async |filter: &str| {
+        let (mut query, mut found) = (asking(filter), Vec::new());
+        loop {
+            let page = events(&log.reader(), &query, Time(4000)).await.unwrap();
+            found.extend(page.items.iter().map(|item| item.position));
+            query.cursor = page.next;
+            if page.next.is_none() {
+                return found;
+            }
+        }
+    };
+    assert_eq!(positions("workload=deploy/web&order=oldest").await, [3, 4, 5, 8, 29]);
+    assert_eq!(positions("workload=web&namespace=shop&limit=2").await, [29, 8, 5, 4, 3]);
+    assert_eq!(positions("namespace=test").await, [28, 11, 7, 6]);
+    assert_eq!(positions("workload=ReplicaSets/web-5f&since=1s").await, [29]);
+    for nothing in ["workload=sts/web", "workload=web&namespace=test", "namespace=shop&until=1h"] {
+        assert!(positions(nothing).await.is_empty(), "{nothing}");
+    }
+    let found = decisions(&log.reader(), &asking("namespace=test&order=oldest"), Time(0)).await.unwrap();
+    assert_eq!(found.items.iter().map(|decision| decision.id).collect::<Vec<_>>(), [uid(2)]);
+}

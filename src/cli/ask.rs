@@ -19,7 +19,7 @@ pub fn add_commands(root: Command) -> Command {
     CATALOG.iter().fold(root, |root, operation| {
         let command = |name| Output::augment_args(Source::augment_args((operation.arguments)(Command::new(name))));
         let Some((topic, name)) = operation.name.split_once(' ') else {
-            return root.subcommand(command(operation.name));
+            return root.subcommand(command(operation.name).hide(operation.is_hidden));
         };
         if root.find_subcommand(topic).is_some() {
             return root.mut_subcommand(topic, |topic| topic.subcommand(command(name)));

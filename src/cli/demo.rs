@@ -7,8 +7,9 @@ use std::{
 
 use chrono::{Days, NaiveTime, Utc};
 
+use super::output::Output;
 use crate::{
-    api,
+    api::{self, Format},
     model::Time,
     report::Level,
     scenario::{Deed, Scenario, Transcript},
@@ -28,6 +29,8 @@ pub struct Args {
     /// Exit after the report
     #[arg(long)]
     no_serve: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn main(args: Args) -> anyhow::Result<()> {
@@ -43,6 +46,13 @@ pub fn main(args: Args) -> anyhow::Result<()> {
 
     super::block_on(async {
         let reader = Reader::open(&store).await?;
+        if args.output.format == Format::Json {
+            let server = (!args.no_serve).then(|| api::serve(&args.api_address, reader)).transpose()?;
+            let mut summary = super::simulate::summary(&ending, &store);
+            summary["url"] = server.as_ref().map(|server| format!("http://{}", server.address())).into();
+            writeln!(io::stdout(), "{summary}")?;
+            return if args.no_serve { Ok(()) } else { Ok(tokio::signal::ctrl_c().await?) };
+        }
         let story = story(&scenario, &reader).await?.join("\n");
         let legend = "> is what was done to the cluster. The rest is read from tidelog's log, and ! marks a warning.";
         writeln!(io::stdout(), "A simulated cluster on {yesterday} (UTC).\n{legend}\n\n{story}\n\n{ending}")?;

@@ -1,24 +1,23 @@
 //! `tidelog history`.
 
 use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
+    io::{self, Write},
+    num::NonZeroUsize,
 };
 
+use serde::de::IgnoredAny;
+
+use super::{output::Output, source::Source};
 use crate::{
-    audit::{self, EventAccount, Events, Filter, Query, Question},
-    config,
+    api::Format,
+    audit::{FOLLOW_INTERVAL, Filter, Page, Query, Row},
     report::Level,
-    store::{Order, Reader},
 };
 
 const DEFAULT_LIMIT: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The log; it may be in use
-    #[arg(long, value_name = "PATH", default_value = config::DEFAULT_STORE)]
-    store: PathBuf,
     #[command(flatten)]
     filter: Filter,
     /// Also each group's and node's reason; twice, every observation
@@ -26,49 +25,48 @@ pub struct Args {
     verbose: u8,
     /// Only the last N events [default: 50, or all with --since]
     #[arg(short = 'n', long, value_name = "N")]
-    limit: Option<std::num::NonZeroUsize>,
-    /// One event a line, as the API gives it
-    #[arg(long)]
-    json: bool,
+    limit: Option<NonZeroUsize>,
+    /// Go on printing events as they are recorded
+    #[arg(short, long, conflicts_with = "until")]
+    follow: bool,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    output: Output,
 }
 
-pub fn main(args: Args) -> anyhow::Result<()> {
-    let Args { store, filter, verbose, limit, json } = args;
+pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> anyhow::Result<()> {
     let level = match verbose {
-        0 if [&filter.kind, &filter.group, &filter.node, &filter.pod].iter().all(|filter| filter.is_none()) => {
-            Level::Info
-        }
+        0 if !filter.is_narrow() => Level::Info,
         1 => Level::Detail,
         _ => Level::Trace,
     };
     let last = limit.map(usize::from).or(filter.window.since.is_none().then_some(DEFAULT_LIMIT));
     let mut query = Query { filter, level: Some(level), ..Query::default() };
     super::block_on(async {
-        let reader = Reader::lazy(store)?;
-        let now = audit::present(&reader).await?;
-        let mut out = BufWriter::new(io::stdout().lock());
         // Finding where the last few begin, and then going forward, holds only one page at a time.
         let mut left = last.unwrap_or(0);
         while left > 0 {
             query.limit = Some(left.min(Query::MAX_LIMIT));
-            let page = Events { query: query.clone() }.answer(&reader, now).await?;
-            left = page.next.map_or(0, |_| left - page.items.len());
+            let page: Page<IgnoredAny> = source.ask("events", &query).await?;
+            left = page.next.map_or(0, |_| left.saturating_sub(page.items.len()));
             query.cursor = page.next;
         }
         let earlier = query.cursor.is_some();
-        (query.order, query.limit) = (Order::Oldest, Some(Query::MAX_LIMIT));
         query.cursor = query.cursor.map(|oldest| oldest - 1);
         let mut shown = 0;
         loop {
-            let page = Events { query: query.clone() }.answer(&reader, now).await?;
-            shown += page.items.len();
-            page.items.iter().try_for_each(|event| print(&mut out, event, json))?;
-            query.cursor = page.next;
-            if page.next.is_none() {
+            let print = |events: &[&str]| {
+                shown += events.len();
+                let text = events.iter().map(|event| line(event, output.format)).collect::<Result<String, _>>()?;
+                Ok(io::stdout().write_all(text.as_bytes())?)
+            };
+            query = source.each_page(query, print).await?;
+            if !follow {
                 break;
             }
+            tokio::time::sleep(FOLLOW_INTERVAL).await;
         }
-        out.flush()?;
         if shown == 0 {
             writeln!(io::stderr(), "Nothing in the log matches.")?;
         } else if earlier && limit.is_none() {
@@ -78,10 +76,11 @@ pub fn main(args: Args) -> anyhow::Result<()> {
     })
 }
 
-fn print(out: &mut impl Write, event: &EventAccount, json: bool) -> io::Result<()> {
-    if json {
-        serde_json::to_writer(&mut *out, event)?;
-        return writeln!(out);
-    }
-    write!(out, "{event}")
+fn line(event: &str, format: Format) -> serde_json::Result<String> {
+    let text = || serde_json::from_str::<Row>(event).map(|row| row.to_string());
+    Ok(match format {
+        Format::Json => format!("{event}\n"),
+        Format::Text => text()?,
+        Format::Markdown => text()?.lines().map(|line| format!("    {line}\n")).collect(),
+    })
 }

@@ -14,10 +14,12 @@ use crate::{audit::Failure, report::printable};
 mod ask;
 mod bar;
 mod demo;
+mod export;
 mod history;
 pub mod output;
 mod plan;
 mod run;
+mod serve;
 mod simulate;
 mod source;
 
@@ -36,6 +38,10 @@ enum Command {
     Plan(plan::Args),
     /// Show what happened, and why
     History(history::Args),
+    /// Write events as NDJSON or CSV, or a window of time as a log of its own
+    Export(export::Args),
+    /// Serve the API over a log, read-only, with no cluster
+    Serve(serve::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -70,6 +76,8 @@ fn dispatch(matches: &ArgMatches) -> anyhow::Result<()> {
         Command::Simulate(args) => simulate::main(args),
         Command::Plan(args) => plan::main(args),
         Command::History(args) => history::main(args),
+        Command::Export(args) => export::main(args),
+        Command::Serve(args) => serve::main(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "tidelog", &mut script);

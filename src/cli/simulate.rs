@@ -7,7 +7,9 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 
+use super::output::Output;
 use crate::{
+    api::Format,
     report::Level,
     scenario::{Ending, Happening, Scenario, Transcript},
     sim,
@@ -27,6 +29,8 @@ pub struct Args {
     /// 4 adds each group's and node's reason, and 5 every observation
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0)]
     verbosity: u32,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn main(args: Args) -> anyhow::Result<()> {
@@ -35,16 +39,33 @@ pub fn main(args: Args) -> anyhow::Result<()> {
     // A reader that has seen enough, such as `head`, must not cut the log short or hide a failure.
     let mut printed = Ok(());
     let ending = record(&scenario, &args.store, |happening| {
-        if printed.is_ok() {
+        if printed.is_ok() && args.output.format != Format::Json {
             printed = transcript.lines(happening).iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
         }
     })?;
-    let printed = printed.and_then(|()| writeln!(io::stdout(), "\n{ending}\nLog:    {}", args.store.display()));
+    let summary = match args.output.format {
+        Format::Json => summary(&ending, &args.store).to_string(),
+        _ => format!("\n{ending}\nLog:    {}", args.store.display()),
+    };
+    let printed = printed.and_then(|()| writeln!(io::stdout(), "{summary}"));
     match &ending.failures[..] {
         [] => Ok(printed?),
         [only] => bail!("{only}"),
         [first, rest @ ..] => bail!("{first} (and {} more)", rest.len()),
     }
+}
+
+/// What `Ending` tells in words.
+pub(super) fn summary(Ending { snapshot, tally, failures }: &Ending, store: &Path) -> serde_json::Value {
+    serde_json::json!({
+        "store": store.to_string_lossy(),
+        "sizes": snapshot.sizes, "running": snapshot.running, "pending": snapshot.pending,
+        "added": tally.added, "removed": tally.removed, "node_time": tally.node_time(),
+        "cost": tally.cost().filter(|cost| *cost > 0).map(|cost| cost as f64 / 1e6),
+        "evictions": tally.evictions, "preemptions": tally.preemptions,
+        "median_wait": tally.wait_percentile(50), "longest_wait": tally.wait_percentile(100),
+        "failures": failures.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    })
 }
 
 /// Plays a scenario into a new log.

@@ -39,7 +39,7 @@ impl Level {
 }
 
 /// Its text is safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
     pub level: Level,
     pub text: String,

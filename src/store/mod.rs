@@ -19,9 +19,9 @@ pub use batch::Batch;
 pub use chain::{Head, HeadCheck, HeadSyntaxError};
 pub use error::{StoreError, Trouble};
 pub use reader::{Reader, View, Walk};
-pub use search::{Entry, Order, Search};
+pub use search::{Entry, Order, Search, Segment};
 pub use stream::Stream;
-pub use subject::{DECISION_KINDS, Subject, decision_kinds, plan_names_any};
+pub use subject::{DECISION_KINDS, Subject, decision_kinds, plan_names_any, visit as visit_subjects};
 pub use writer::Writer;
 
 type Db = sqlx::Sqlite;

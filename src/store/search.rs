@@ -36,6 +36,12 @@ pub struct Entry {
     pub record: Record,
 }
 
+pub struct Segment {
+    pub positions: RangeInclusive<Position>,
+    /// Its last moment may also be the next one's first.
+    pub times: Range<Time>,
+}
+
 impl Order {
     pub(super) fn sql(self) -> &'static str {
         match self {
@@ -184,6 +190,15 @@ impl View {
         };
         self.events(&search, take).await?;
         Ok(shadow)
+    }
+
+    /// Oldest first.
+    pub async fn segments(&mut self) -> Result<Vec<Segment>, Trouble> {
+        let query = "SELECT position, lead(position - 1, 1, $1) OVER later, time, lead(time + 1, 1, $2) OVER later \
+                     FROM segments WHERE position <= $1 WINDOW later AS (ORDER BY position) ORDER BY position";
+        let rows = sqlx::query_as(query).bind(self.head.position).bind(Time::NEVER.0).fetch_all(&mut self.connection);
+        let segment = |(first, last, from, until)| Segment { positions: first..=last, times: Time(from)..Time(until) };
+        Ok(rows.await?.into_iter().map(segment).collect())
     }
 
     /// Up to two decisions whose id starts with `prefix`, which is in lower case.
