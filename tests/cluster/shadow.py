@@ -93,9 +93,12 @@ def beside_a_live_autoscaler_with_read_rights(c: Cluster) -> None:
     live = c.start(slower, elect=True)
     shadow = c.start(slower, "--dry-run", f"--kubeconfig={c.plane.limited_kubeconfig}", elect=True, replica="shadow")
     for autoscaler in (live, shadow):
-        c.until(lambda: autoscaler.api("/v1/decisions")["items"], 30, lambda: "it has decided nothing")  # noqa: B023
+        _expect_line(c, autoscaler, "Node groups: pool")
+    c.expect(pool=1, hold=2)
     c.apply(deployment("web", 3, "3"))
     c.expect(pool=3, running=3, added=2)
+    decisions = shadow.api("/v1/decisions?kind=scale_up")["items"]
+    check(decisions and all(it["proposal"] for it in decisions), f"the API does not call them proposals: {decisions}")
     # A shadow that is given the live log by mistake must not fence its writer.
     c.logs_expected = False
     _expect_refusal(c.start("--dry-run", f"--store={_log(live)}", replica="astray"), "is that of a live autoscaler")

@@ -57,6 +57,21 @@ impl Recording {
         })
     }
 
+    /// The same records, with a checkpoint before each that follows a pause.
+    pub fn segmented(&self) -> Self {
+        let (mut state, mut records) = (State::default(), Vec::new());
+        for record in &self.records {
+            if state.segment_length > 0 && record.time > state.time + Span::seconds(30) {
+                let events =
+                    [Event::SegmentOpened].into_iter().chain(state.checkpoint()).chain([Event::CheckpointEnded]);
+                records.extend(events.map(|event| Record { time: record.time - Span::seconds(1), event }));
+            }
+            state.apply(record);
+            records.push(record.clone());
+        }
+        Self { records, end: self.end }
+    }
+
     /// The shadow sees the cluster and the cloud as this run did. Without `flags` it has this run's.
     pub fn shadowed(&self, flags: Option<&[&str]>) -> Self {
         let start = self.records[0].time;

@@ -46,13 +46,17 @@ async fn a_standing_proposal_is_recorded_once_and_is_no_capacity() {
 duration: 30m
 flags: [--scale-down-enabled=false, --max-nodes-total=2]
 groups:
-- {name: a, max: 9, capacity: {cpu: 8, memory: 16Gi}, labels: {size: large}}
-- {name: b, max: 9, capacity: {cpu: 8, memory: 16Gi}, labels: {size: large}}
+- {name: a, max: 9, capacity: {cpu: 8, memory: 16Gi}}
+- {name: b, max: 9, capacity: {cpu: 8, memory: 16Gi}}
 - {name: idle, max: 1, size: 1, capacity: {cpu: 1, memory: 1Gi}, taints: ['idle=yes:NoSchedule']}
 - {name: fixed, min: 1, max: 1, capacity: {cpu: 1, memory: 1Gi}}
 objects:
-- {kind: Deployment, metadata: {name: tick}, spec: {template: {spec: {containers: [{resources: {requests: {cpu: 10m}}}]}}}}
-- {kind: Deployment, metadata: {name: web}, spec: {replicas: 3, template: {spec: {containers: [{resources: {requests: {cpu: 5}}}]}}}}
+- kind: Deployment
+  metadata: {name: tick}
+  spec: {template: {spec: {containers: [{resources: {requests: {cpu: 10m}}}]}}}
+- kind: Deployment
+  metadata: {name: web}
+  spec: {replicas: 3, template: {spec: {containers: [{resources: {requests: {cpu: 5}}}]}}}
 timeline:
 "
     .to_owned();
@@ -93,6 +97,37 @@ async fn other_timers_and_choices_are_listed_and_are_no_objection() {
         assert_eq!((report.verdict, kinds(&report)), (Recommendation::Go, expected), "{flag}: {report}");
         assert!(first_text(&report).contains(text), "{flag}: {report}");
     }
+}
+
+#[tokio::test]
+async fn another_choice_among_spare_nodes_is_no_objection() {
+    // The live autoscaler may not move `cache`, so it empties the fuller node. The shadow may.
+    let scenario = "
+duration: 20m
+groups:
+- {name: pool, max: 2, size: 2, capacity: {cpu: 4, memory: 16Gi}}
+objects:
+- kind: Deployment
+  metadata: {name: cache}
+  spec: {template: {spec: {volumes: [{name: a, emptyDir: {}}], containers: [{resources: {requests: {cpu: 500m}}}]}}}
+- {kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}}}
+";
+    for timer in ["10m", "2m"] {
+        let timer = format!("--scale-down-unneeded-time={timer}");
+        let report = report(scenario, &["--skip-nodes-with-local-storage=false", &timer]).await;
+        assert_eq!(kinds(&report), [(OtherNode, 1)], "{report}");
+    }
+}
+
+#[tokio::test]
+async fn a_proposal_from_before_the_period_still_counts() {
+    let live = Recording::of_text(&TIDE.replace("groups:", "flags: [--scale-down-unneeded-time=1h]\ngroups:"));
+    let mut shadow = live.shadowed(Some(&[]));
+    shadow.records.push(Record { time: shadow.end - Span::minutes(5), event: Event::PodGone { uid: Uid::default() } });
+    let window = Window { since: "4m".parse().ok(), until: None };
+    let report = ask(Shadow { window, ..Shadow::default() }, &shadow.segmented()).await.unwrap();
+    assert_eq!(kinds(&report), [(EarlierRemoval, 2)], "{report}");
+    assert!(first_text(&report).contains("has marked it as unneeded"), "{report}");
 }
 
 #[tokio::test]

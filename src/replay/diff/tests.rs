@@ -10,7 +10,6 @@ use crate::{
         recording::{Recording, TIDE},
     },
     scenario::Scenario,
-    state::State,
 };
 
 async fn diff(recording: &Recording, args: &str) -> Result<DiffReport, AuditError> {
@@ -24,24 +23,10 @@ fn kinds(report: &DiffReport) -> Vec<(EpisodeKind, usize)> {
     report.comparison.sections.iter().map(|section| (section.kind, section.count)).collect()
 }
 
-/// The same records, with a checkpoint before each that follows a pause.
-fn segmented(recording: Recording) -> Recording {
-    let (mut state, mut records) = (State::default(), Vec::new());
-    for record in recording.records {
-        if state.segment_length > 0 && record.time > state.time + Span::seconds(30) {
-            let events = [Event::SegmentOpened].into_iter().chain(state.checkpoint()).chain([Event::CheckpointEnded]);
-            records.extend(events.map(|event| Record { time: record.time - Span::seconds(1), event }));
-        }
-        state.apply(&record);
-        records.push(record);
-    }
-    Recording { records, ..recording }
-}
-
 #[tokio::test]
 async fn each_change_shows_as_its_episodes_in_any_log_of_the_same_day() {
     let live = Recording::of_text(TIDE);
-    for recording in [live.shadowed(None), segmented(Recording::of_text(TIDE)), live] {
+    for recording in [live.shadowed(None), live.segmented(), live] {
         for (args, expected, text) in [
             ("", vec![], "No decision would have changed."),
             ("-- --max-node-provision-time=20m", vec![], "No decision would have changed."),
@@ -62,6 +47,17 @@ async fn each_change_shows_as_its_episodes_in_any_log_of_the_same_day() {
             assert!(report.to_string().contains(text), "{args}: {report}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_group_that_the_log_never_had_can_win() {
+    let text = "{name: snug, max: 5, capacity: {cpu: 3, memory: 1Gi}}".into();
+    let add_groups = Some(crate::audit::Upload { name: "snug.yaml".into(), text });
+    let question = Diff { change: ChangeRequest { add_groups, ..ChangeRequest::default() }, ..Diff::default() };
+    let recording = Recording::of_text(TIDE).segmented();
+    let report = question.run(&recording.log().await.reader(), recording.end, &Progress::default()).await.unwrap();
+    let groups = report.comparison.sections.iter().map(|section| (section.kind, &*section.episodes[0].group));
+    assert_eq!(groups.collect::<Vec<_>>(), [(MoreGrowth, "snug"), (LessGrowth, "pool")], "{report}");
 }
 
 #[tokio::test]
@@ -107,7 +103,14 @@ async fn a_shadow_beside_each_scenario_verifies_and_raises_no_objection() {
         if report.verdict == Recommendation::NoGo {
             objections.push(format!("{path:?}: {report}"));
         }
-        assert_eq!(kinds(&diff(&live, "").await.unwrap()), [], "{path:?}");
+        // With scale-down off, each recorded removal must show as a decision that changes.
+        let kept = diff(&live.segmented(), "--top 1000 -- --scale-down-enabled=false").await.unwrap();
+        let episodes = || kept.comparison.sections.iter().flat_map(|section| &section.episodes);
+        for Removal { node, .. } in live.plans().flat_map(|plan| &plan.removals) {
+            if !episodes().any(|episode| episode.node.as_ref() == Some(node)) {
+                objections.push(format!("{path:?}: the removal of {node} is not in {kept}"));
+            }
+        }
     }
     assert!(objections.is_empty(), "{}", objections.join("\n"));
 }

@@ -4,7 +4,9 @@ use crate::config;
 const CLUSTER: &str = "
 kind: List
 items:
-- {kind: Node, metadata: {name: a, labels: {pool: web}}, status: &four {capacity: &size {cpu: 4, memory: 16Gi, pods: 110}, allocatable: *size}}
+- kind: Node
+  metadata: {name: a, labels: {pool: web}}
+  status: &four {capacity: &size {cpu: 4, memory: 16Gi, pods: 110}, allocatable: *size}
 - {kind: Node, metadata: {name: b, labels: {pool: web}}, status: *four}
 - {kind: Node, metadata: {name: control}, spec: {unschedulable: true}, status: *four}
 - {kind: Service, metadata: {name: web}}
@@ -45,12 +47,8 @@ fn flags_steer_it_and_a_group_without_capacity_is_like_its_nodes() {
     assert!(removed(&[]).is_empty());
     assert_eq!(removed(&["--scale-down-unneeded-time=0s"]), ["b"]);
 
-    let pod = |name| {
-        format!(
-            "- {{kind: Pod, metadata: {{name: {name}}}, spec: {{containers: [{{resources: {{requests: {{cpu: 4}}}}}}]}}}}\n"
-        )
-    };
-    let plan = decided(&[CLUSTER.into(), pod("x"), pod("y")].concat(), GROUPS, &[]).unwrap().plan;
+    let two_of_four_cores = PENDING.replace("cpu: 60", "cpu: 4").replace("cpu: 6", "cpu: 4");
+    let plan = decided(&format!("{CLUSTER}{two_of_four_cores}"), GROUPS, &[]).unwrap().plan;
     assert_eq!(
         plan.purchases.into_iter().map(|it| it.resize).collect::<Vec<_>>(),
         [Resize { group: "web".into(), from: 2, to: 3 }]
