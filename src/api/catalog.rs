@@ -21,6 +21,9 @@ pub static CATALOG: &[Operation] = &[
     job::<replay::Verify>("verify"),
     job::<audit::shadow::Shadow>("audit shadow"),
     job::<replay::Diff>("replay diff"),
+    job::<replay::Verify>("replay verify"),
+    job::<replay::WhatIf>("replay what-if"),
+    job::<replay::Tune>("replay tune"),
 ];
 
 /// What the first word of a longer name stands for.

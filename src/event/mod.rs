@@ -189,6 +189,7 @@ pub struct Run {
     pub watched_until: Option<Time>,
     /// It only watched: its decisions are proposals, and another autoscaler may have been at work.
     #[n(5)]
+    #[cbor(default)]
     pub shadow: bool,
 }
 

@@ -23,6 +23,7 @@ pub struct Decision {
     pub plan: Plan,
     /// Made in shadow mode: it is what tidelog would do, and no intent follows it.
     #[n(5)]
+    #[cbor(default)]
     pub proposal: bool,
 }
 

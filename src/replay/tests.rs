@@ -1,6 +1,7 @@
 use super::*;
 use crate::{
     BUILD,
+    audit::Progress,
     event::{Event, Record, Run},
     model::*,
     plan,
@@ -62,7 +63,7 @@ fn last_decision(commits: &mut [Vec<Record>]) -> &mut Decision {
 }
 
 async fn verified(commits: &[Vec<Record>]) -> Verification {
-    verify(&Log::of(commits).await.reader(), None).await.unwrap()
+    verify(&Log::of(commits).await.reader(), None, &Progress::default()).await.unwrap()
 }
 
 fn coverage(verification: &Verification) -> Vec<(Coverage, u64)> {
@@ -113,7 +114,7 @@ async fn a_checkpoint_may_differ_from_the_fold_only_after_a_gap() {
 async fn a_segment_without_its_payloads_is_chain_only() {
     let log = Log::of(&Author::story()).await;
     log.edit("UPDATE batches SET payload = NULL WHERE position = 1").await;
-    let verification = verify(&log.reader(), None).await.unwrap();
+    let verification = verify(&log.reader(), None, &Progress::default()).await.unwrap();
     assert_eq!(coverage(&verification), [(Coverage::Dropped, 1), (Coverage::Rederived, 1)]);
 }
 
@@ -122,11 +123,11 @@ async fn a_bad_batch_and_a_cut_tail_are_faults() {
     let commits = Author::story();
     let head = verified(&commits).await.head;
     let log = Log::of(&commits).await;
-    assert_eq!(verify(&log.reader(), head).await.unwrap().fault, None);
-    let cut = verify(&Log::of(&commits[..5]).await.reader(), head).await.unwrap();
+    assert_eq!(verify(&log.reader(), head, &Progress::default()).await.unwrap().fault, None);
+    let cut = verify(&Log::of(&commits[..5]).await.reader(), head, &Progress::default()).await.unwrap();
     assert!(cut.fault.unwrap().contains("its tail was cut"));
 
     log.edit("UPDATE batches SET payload = x'00' WHERE position > 1").await;
     let expected = format!("the batch at position {} cannot be decompressed", commits[0].len() + 1);
-    assert_eq!(verify(&log.reader(), None).await.unwrap().fault, Some(expected));
+    assert_eq!(verify(&log.reader(), None, &Progress::default()).await.unwrap().fault, Some(expected));
 }

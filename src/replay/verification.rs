@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::checker::Checker;
 use crate::{
+    audit::{AuditError, Progress},
     model::{Str, Time},
     report::{count, printable},
-    store::{Head, HeadCheck, Position, Reader, StoreError, Trouble, View},
+    store::{Head, HeadCheck, Position, Reader, Trouble, View},
 };
 
 /// It covers the log up to the first fault.
@@ -58,10 +59,10 @@ pub struct Gap {
 }
 
 /// An error means that the log could not be examined. What is wrong with its contents is the result's `fault`.
-pub async fn verify(reader: &Reader, published: Option<Head>) -> Result<Verification, StoreError> {
+pub async fn verify(reader: &Reader, published: Option<Head>, progress: &Progress) -> Result<Verification, AuditError> {
     let examine = async |view: &mut View| {
         let mut checker = Checker::default();
-        let fault = match walk(view, &mut checker).await {
+        let fault = match walk(view, &mut checker, progress).await {
             Ok(verdict) => verdict.err(),
             Err(Trouble::Damaged(why)) => Some(why),
             Err(trouble) => return Err(trouble),
@@ -74,12 +75,15 @@ pub async fn verify(reader: &Reader, published: Option<Head>) -> Result<Verifica
         }
         Ok(verification)
     };
-    reader.read(examine).await
+    let verification = reader.read(examine).await?;
+    progress.check().map(|()| verification)
 }
 
-async fn walk(view: &mut View, checker: &mut Checker) -> Result<Result<(), String>, Trouble> {
+async fn walk(view: &mut View, checker: &mut Checker, progress: &Progress) -> Result<Result<(), String>, Trouble> {
+    progress.begin("verifying", view.head().position.unsigned_abs());
     let mut walk = view.walk();
-    while let Some((batch, records)) = walk.next().await? {
+    while let Some((batch, records)) = walk.next().await?.filter(|_| !progress.is_cancelled()) {
+        progress.reach(batch.position.unsigned_abs());
         if let Err(fault) = checker.batch(&batch, records.as_deref()) {
             return Ok(Err(fault));
         }

@@ -21,8 +21,8 @@ pub struct Verify {
 impl Job for Verify {
     type Answer = Verification;
 
-    async fn run(&self, reader: &Reader, _: Time, _: &Progress) -> Result<Verification, AuditError> {
-        Ok(verify(reader, self.head).await?)
+    async fn run(&self, reader: &Reader, _: Time, progress: &Progress) -> Result<Verification, AuditError> {
+        verify(reader, self.head, progress).await
     }
 }
 

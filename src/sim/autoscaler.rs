@@ -19,7 +19,7 @@ pub(super) struct Autoscaler {
     run: u32,
     process: Option<Process>,
     /// What outlives a process: the encoded commits of the last segment, and the "watched until" row.
-    segment: Vec<Vec<u8>>,
+    pub segment: Option<Vec<Vec<u8>>>,
     watched_until: Option<Time>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Process {
 
 impl Autoscaler {
     pub fn new(seed: u64, policy: Policy) -> Self {
-        Self { policy, seed, run: 0, process: None, segment: Vec::new(), watched_until: None }
+        Self { policy, seed, run: 0, process: None, segment: Some(Vec::new()), watched_until: None }
     }
 
     pub fn wake_at(&self) -> Option<Time> {
@@ -42,7 +42,7 @@ impl Autoscaler {
             return Err(ChangeError::Running);
         }
         let mut state = State::default();
-        for commit in &self.segment {
+        for commit in self.segment.iter().flatten() {
             event::decode(commit).expect("what was encoded decodes").iter().for_each(|record| state.apply(record));
         }
         self.run += 1;
@@ -115,11 +115,12 @@ impl Autoscaler {
     }
 
     fn keep(&mut self, commit: &[Record]) {
+        let Some(segment) = &mut self.segment else { return };
         let opened = commit.iter().rposition(|record| matches!(record.event, Event::SegmentOpened));
         if opened.is_some() {
-            self.segment.clear();
+            segment.clear();
         }
-        self.segment.push(event::encode(&commit[opened.unwrap_or(0)..]));
+        segment.push(event::encode(&commit[opened.unwrap_or(0)..]));
     }
 }
 

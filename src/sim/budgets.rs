@@ -95,7 +95,8 @@ impl Cluster {
 
     pub fn standing(&self, key: &Key) -> Standing {
         let counts = &self.budgets.all[key];
-        let scale: u32 = counts.owners.keys().filter_map(|owner| self.controllers.replicas(owner)).sum();
+        let replicas = |owner| self.controllers.replicas(owner).or_else(|| self.pools.replicas(owner));
+        let scale: u32 = counts.owners.keys().filter_map(replicas).sum();
         let of_scale = |portion| match portion {
             Portion::Count(count) => count,
             Portion::Percent(percent) => scale.saturating_mul(percent).div_ceil(100),

@@ -16,11 +16,17 @@ pub enum Change {
     /// Lifts the scheduling gates of a pod, or of a workload's present pods.
     Ungate(ObjectId),
     Node(Str, NodeEdit),
+    Demand(Demand),
+    /// A recorded node joins as it is: as an instance of a group, or on its own, where it replaces its earlier self.
+    Adopt(Option<Str>, Box<Node>),
 
     /// Adds a group, or changes its bounds, its description and the nodes that it launches from now on.
     Group(Box<GroupSpec>),
     /// Someone else sets a group's target. Its newest instances go first, undrained.
     Resize(Str, u32),
+    /// Someone else raises a group's target to this, if it is lower.
+    AtLeast(Str, u32),
+    Habits(Str, Box<Habits>),
     FailGroup(Str, GroupFault),
     RecoverGroup(Str),
     /// The cloud takes back this many of a group's oldest instances, and lowers its target.
@@ -29,6 +35,8 @@ pub enum Change {
     Policy(Box<Policy>),
     /// Starts the autoscaler from the fold of its records so far.
     Start,
+    /// Starts it, and keeps no records for a later start.
+    StartForGood,
     /// As SIGTERM does.
     Stop,
     /// As SIGKILL does.
@@ -78,6 +86,11 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
             Change::Delete(id) => cluster.delete(&id)?,
             Change::Ungate(id) => cluster.ungate(&id)?,
             Change::Node(name, edit) => cluster.edit_node(&name, edit)?,
+            Change::Demand(demand) => cluster.demand(demand),
+            Change::Adopt(Some(name), node) => cloud.group(&name)?.adopt(cluster, *node),
+            Change::Adopt(None, node) => cluster.put_node(*node),
+            Change::AtLeast(name, size) => cloud.group(&name)?.raise_to(cluster, size),
+            Change::Habits(name, habits) => cloud.group(&name)?.take_up(*habits),
             Change::Group(spec) => cloud.found(cluster, *spec, 0),
             Change::Resize(name, target) => cloud.group(&name)?.resize(cluster, target),
             Change::FailGroup(name, fault) => cloud.group(&name)?.fail(fault),
@@ -85,6 +98,10 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
             Change::Reclaim(name, count) => cloud.group(&name)?.reclaim(cluster, count),
             Change::Policy(policy) => autoscaler.set_policy(cluster, *policy),
             Change::Start => autoscaler.start(cluster)?,
+            Change::StartForGood => {
+                autoscaler.start(cluster)?;
+                autoscaler.segment = None;
+            }
             Change::Stop => {
                 let output = autoscaler.stop(cluster.agenda.now)?;
                 autoscaler.carry_out(output, cluster, cloud.spec.latency, sink);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    ChangeError, CloudSpec, GroupFault, GroupSpec, Tally, Violation,
+    ChangeError, CloudSpec, GroupFault, GroupSpec, Habits, PodSpec, Tally, Violation,
     agenda::Due,
     cluster::Cluster,
     kubelet::{NOT_READY_TAINT, NodeStep},
@@ -14,6 +14,8 @@ use crate::model::*;
 const STOCK_OUT_DELAY: Span = Span::seconds(5);
 /// The age of the nodes that a group has from the start.
 const FOUNDING_AGE: Span = Span::hours(1);
+/// A recorded group's launches are numbered from here, so that none takes the name of a recorded node.
+const FIRST_UNRECORDED: u64 = 1 << 32;
 
 pub(super) struct Cloud {
     pub spec: CloudSpec,
@@ -27,6 +29,7 @@ pub(super) struct Group {
     instances: BTreeMap<Str, Instance>,
     launched: u64,
     faults: BTreeSet<GroupFault>,
+    habits: Habits,
 }
 
 struct Instance {
@@ -54,7 +57,8 @@ impl Cloud {
             group.spec = spec;
             return;
         }
-        let mut group = Group { spec, target: size, instances: BTreeMap::new(), launched: 0, faults: BTreeSet::new() };
+        let (instances, faults, habits) = Default::default();
+        let mut group = Group { spec, target: size, instances, launched: 0, faults, habits };
         for _ in 0..size {
             let name = group.add_instance(InstanceState::Running, Some(cluster.agenda.now));
             let node = group.node(cluster, &name, cluster.agenda.now - FOUNDING_AGE);
@@ -142,6 +146,24 @@ impl Cloud {
 }
 
 impl Group {
+    pub fn take_up(&mut self, habits: Habits) {
+        (self.habits, self.launched) = (habits, self.launched.max(FIRST_UNRECORDED));
+    }
+
+    pub fn adopt(&mut self, cluster: &mut Cluster, node: Node) {
+        (self.launched, self.target) = (self.launched + 1, self.target + 1);
+        let (id, billed) = (node.provider_id.clone(), Some(cluster.agenda.now));
+        let instance = Instance { id, number: self.launched, state: InstanceState::Running, billed };
+        self.instances.insert(node.name.clone(), instance);
+        self.register(cluster, node);
+    }
+
+    pub fn raise_to(&mut self, cluster: &mut Cluster, size: u32) {
+        if self.target < size {
+            self.resize(cluster, size);
+        }
+    }
+
     pub fn fail(&mut self, fault: GroupFault) {
         self.faults.insert(fault);
     }
@@ -213,7 +235,10 @@ impl Group {
         for _ in self.members().len()..self.target as usize {
             let name = self.add_instance(InstanceState::Creating, in_stock.then_some(cluster.agenda.now));
             let (delay, step) = match in_stock {
-                true => (self.spec.boot, InstanceStep::Boot { joins }),
+                true => (
+                    *in_turn(&self.habits.boots, self.launched).unwrap_or(&self.spec.boot),
+                    InstanceStep::Boot { joins },
+                ),
                 false => (STOCK_OUT_DELAY, InstanceStep::Fail),
             };
             cluster.agenda.after(delay, Due::Instance { group: self.spec.name.clone(), name, step });
@@ -249,6 +274,9 @@ impl Group {
     /// An instance's node, with nothing more to wait for.
     fn node(&self, cluster: &mut Cluster, name: &Str, created: Time) -> Node {
         let mut machine = self.spec.machine.clone();
+        if let Some(labels) = in_turn(&self.habits.labels, self.instances[name].number) {
+            machine.labels = labels.clone();
+        }
         machine.labels.insert(HOSTNAME_LABEL.into(), name.clone());
         Node {
             name: name.clone(),
@@ -293,8 +321,17 @@ impl Group {
             let id = ObjectId::new(Source::CsiNodes, "", node.name.clone());
             cluster.put_object(id, Object::CsiNode(self.spec.attach_limits.clone()));
         }
+        let name = node.name.clone();
         cluster.add_node(node);
+        for (at, resident) in self.habits.residents.iter().enumerate() {
+            let pod = PodSpec { node: Some(name.clone()), ..resident.clone() };
+            cluster.create_bare_pod(format!("{name}-{at}").into(), pod).expect("a new node has a new name");
+        }
     }
+}
+
+fn in_turn<T>(items: &[T], turn: u64) -> Option<&T> {
+    items.get(turn.checked_rem(items.len() as u64)? as usize)
 }
 
 impl Cluster {

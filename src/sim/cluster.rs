@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{
     ChangeError, PodSpec, Random, Tally, agenda::Agenda, budgets::Budgets, controllers::Controllers,
-    placement::Placement, scheduler::Scheduler, scoring::Replicas,
+    placement::Placement, pools::Pools, scheduler::Scheduler, scoring::Replicas,
 };
 use crate::{
     engine::{Input, SeenPod},
@@ -32,6 +32,7 @@ pub(super) struct Cluster {
     pub replicas: Replicas,
     pub scheduler: Scheduler,
     pub controllers: Controllers,
+    pub pools: Pools,
     pub budgets: Budgets,
     /// What the autoscaler has yet to hear, in order.
     pub news: Vec<Input>,
@@ -99,6 +100,7 @@ impl Cluster {
             replicas: Replicas::default(),
             scheduler: Scheduler::default(),
             controllers: Controllers::default(),
+            pools: Pools::default(),
             budgets: Budgets::default(),
             news: Vec::new(),
             bare_pods: BTreeMap::new(),
@@ -109,6 +111,7 @@ impl Cluster {
     /// Lets the controllers answer what has just changed.
     pub fn settle(&mut self) {
         self.reconcile();
+        self.reconcile_pools();
         self.publish_budgets();
         self.scheduler.plan_cycle(&mut self.agenda);
     }
@@ -184,6 +187,7 @@ impl Cluster {
         }
         self.scheduler.track(before, after);
         self.controllers.track(before, after);
+        self.pools.track(&mut self.agenda, before, after);
         self.budgets.track(before, after);
         self.tally.track(self.agenda.now, before, after);
         if let Some(live) = after.filter(|live| live.pod.status.node.is_some())
@@ -215,6 +219,13 @@ impl Cluster {
         let host = Host { node, id, serial, pods: BTreeMap::new(), load: Default::default(), zone, reachable: true };
         self.hosts.insert(name.clone(), host);
         self.publish_node(&name);
+    }
+
+    pub fn put_node(&mut self, node: Node) {
+        match self.hosts.contains_key(&node.name) {
+            true => self.update_node(&node.name.clone(), |old| *old = node),
+            false => self.add_node(node),
+        }
     }
 
     pub fn update_node(&mut self, name: &str, edit: impl FnOnce(&mut Node)) {

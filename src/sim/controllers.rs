@@ -173,19 +173,22 @@ impl Cluster {
         let controller = &self.controllers.all[id];
         let (held, wanted, made) = (controller.slots.len(), controller.wanted(), controller.made);
         if held > wanted {
-            // The ReplicaSet controller's order: the least far along, then the most crowded, then the newest.
-            let mut pods: Vec<&LivePod> = controller.slots.values().map(|uid| &*self.pods[uid]).collect();
-            pods.sort_by_cached_key(|live| {
-                let host = live.pod.status.node.as_ref().and_then(|node| self.hosts.get(node));
-                let crowd = host.map_or(0, |host| self.replicas.on_host(live.pod.template, host));
-                (host.is_some(), live.pod.status.ready, Reverse(crowd), Reverse(live.serial))
-            });
-            let surplus: Vec<Uid> = pods[..held - wanted].iter().map(|live| live.pod.uid).collect();
-            surplus.into_iter().for_each(|uid| self.delete_pod(uid, None, None));
+            self.shed(controller.slots.values().copied().collect(), held - wanted);
         }
         for slot in (made + 1..).take(wanted.saturating_sub(held)) {
             self.fill(id, slot, Pod { name: format!("{}-{slot}", id.key.name).into(), ..Pod::default() });
         }
+    }
+
+    /// Deletes in the ReplicaSet controller's order: the least far along, then the most crowded, then the newest.
+    pub fn shed(&mut self, mut pods: Vec<Uid>, surplus: usize) {
+        pods.sort_by_cached_key(|uid| {
+            let live = &self.pods[uid];
+            let host = live.pod.status.node.as_ref().and_then(|node| self.hosts.get(node));
+            let crowd = host.map_or(0, |host| self.replicas.on_host(live.pod.template, host));
+            (host.is_some(), live.pod.status.ready, Reverse(crowd), Reverse(live.serial))
+        });
+        pods[..surplus].iter().for_each(|uid| self.delete_pod(*uid, None, None));
     }
 
     /// Creates one pod at most. That marks the StatefulSet dirty again, for the next.

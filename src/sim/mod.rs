@@ -15,6 +15,7 @@ mod cluster;
 mod controllers;
 mod kubelet;
 mod placement;
+mod pools;
 mod preemption;
 mod random;
 mod scheduler;
@@ -25,6 +26,7 @@ mod storage;
 mod tally;
 
 pub use change::*;
+pub use pools::{Demand, Pool};
 pub use random::Random;
 pub use spec::*;
 pub use tally::*;

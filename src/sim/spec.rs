@@ -45,6 +45,16 @@ pub struct GroupSpec {
     pub managed: bool,
 }
 
+/// How a recorded group's new nodes differ from one another, and from its `GroupSpec`.
+#[derive(Clone, Debug, Default)]
+pub struct Habits {
+    /// New nodes take each of these in turn, in place of `boot` and of the machine's labels.
+    pub boots: Vec<Span>,
+    pub labels: Vec<Labels>,
+    /// Pods that each node has without a DaemonSet.
+    pub residents: Vec<PodSpec>,
+}
+
 /// Something wrong with a group. It lasts until `Change::RecoverGroup`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]

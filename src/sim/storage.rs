@@ -15,7 +15,8 @@ impl Cluster {
         let may_bind = matches!(id.source, Source::Volumes | Source::StorageClasses);
         self.put_object(id, object);
         if may_bind {
-            let claims: Vec<ObjectId> = self.objects.keys().filter(|id| id.source == Source::Claims).cloned().collect();
+            let claims = self.objects.range(ObjectId::new(Source::Claims, "", "")..).map(|(id, _)| id);
+            let claims: Vec<ObjectId> = claims.take_while(|id| id.source == Source::Claims).cloned().collect();
             claims.iter().for_each(|claim| self.bind_claim(claim, None));
         }
     }

@@ -17,7 +17,7 @@ use crate::{
     event::{Event, GroupRead},
     manifest::PRIORITY_CONFIG_MAP,
     model::*,
-    sim::GroupSpec,
+    sim::{self, GroupSpec},
 };
 
 /// The default changes nothing.
@@ -61,11 +61,7 @@ impl Change {
                 catalog.groups.iter_mut().for_each(|(group, bounds)| *bounds = self.bounds(group, *bounds));
             }
             Event::GroupDescribed { group, details } => details.price = self.price(group).or(details.price),
-            Event::ObjectSeen { id, .. } | Event::ObjectGone { id }
-                if id.source == Source::Priorities && self.priorities.is_some() =>
-            {
-                return;
-            }
+            Event::ObjectSeen { id, .. } | Event::ObjectGone { id } if self.replaces(id) => return,
             _ => {}
         }
         emit(event);
@@ -78,15 +74,60 @@ impl Change {
         }
     }
 
-    pub(super) fn bounds(&self, group: &str, recorded: Bounds) -> Bounds {
+    /// What a simulator does in place of a step that restages the record.
+    pub(super) fn restage(&self, mut step: sim::Change) -> Option<sim::Change> {
+        match &mut step {
+            sim::Change::Policy(policy) => **policy = self.policy(policy),
+            sim::Change::Group(group) if self.removed.contains(&group.name) => return None,
+            sim::Change::Group(group) => {
+                group.bounds = self.bounds(&group.name, group.bounds);
+                group.details.price = self.price(&group.name).or(group.details.price);
+            }
+            sim::Change::AtLeast(group, size) if let Some(bounds) = self.limits.get(group) => *size = bounds.min,
+            sim::Change::Object(id, _) | sim::Change::Delete(id) if self.replaces(id) => return None,
+            _ => {}
+        }
+        Some(step)
+    }
+
+    /// What a simulator gets beyond the record.
+    pub(super) fn additions(&self) -> impl Iterator<Item = sim::Change> {
+        let groups = self.added.iter().flat_map(|group| {
+            [sim::Change::Group(Box::new(group.clone())), sim::Change::AtLeast(group.name.clone(), group.bounds.min)]
+        });
+        groups.chain(self.priorities().map(|(id, table)| sim::Change::Object(id, table)))
+    }
+
+    pub(super) fn added(&self) -> impl Iterator<Item = &Str> {
+        self.added.iter().map(|group| &group.name)
+    }
+
+    pub(super) fn removed(&self) -> impl Iterator<Item = &Str> {
+        self.removed.iter()
+    }
+
+    pub(super) fn prices(&self) -> BTreeMap<Str, Price> {
+        self.prices.clone()
+    }
+
+    /// The flags that were given and change no decision.
+    pub(super) fn idle_flags(&self) -> impl Iterator<Item = &'static str> {
+        self.flags.idle.iter().copied()
+    }
+
+    fn replaces(&self, object: &ObjectId) -> bool {
+        object.source == Source::Priorities && self.priorities.is_some()
+    }
+
+    fn bounds(&self, group: &str, recorded: Bounds) -> Bounds {
         self.limits.get(group).copied().unwrap_or(recorded)
     }
 
-    pub(super) fn price(&self, group: &str) -> Option<Price> {
+    fn price(&self, group: &str) -> Option<Price> {
         self.prices.get(group).copied()
     }
 
-    pub(super) fn priorities(&self) -> Option<(ObjectId, Object)> {
+    fn priorities(&self) -> Option<(ObjectId, Object)> {
         let table = self.priorities.clone()?;
         Some((ObjectId::new(Source::Priorities, "kube-system", PRIORITY_CONFIG_MAP), Object::Priorities(table)))
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Change, ChangeError};
 use crate::{
@@ -13,14 +13,14 @@ use crate::{
     state::World,
 };
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Opening {
     pub differences: Vec<Difference>,
     /// Parts of the change that do less than they seem to.
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Difference {
     pub setting: String,
     pub recorded: String,
@@ -66,7 +66,7 @@ impl Change {
                 opening.notes.push("The priorities have no effect without --expander=priority.".into());
             }
         }
-        opening.notes.extend(self.flags.idle.iter().map(|flag| format!("--{flag} changes no decision.")));
+        opening.notes.extend(self.idle_flags().map(|flag| format!("--{flag} changes no decision.")));
         Ok(opening)
     }
 

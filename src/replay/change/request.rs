@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Change, ChangeError, chart};
 use crate::{audit::Upload, config::Amendment, manifest, model::*, scenario, sim::GroupSpec};
 
+/// A simulator holds every node that a minimum asks for, perhaps in the autoscaler's own process.
+const MAX_NODES: u64 = 15_000;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ChangeRequest {
@@ -66,6 +69,10 @@ impl Change {
         for group in &mut change.added {
             group.bounds = change.limits.remove(&group.name).unwrap_or(group.bounds);
             group.details.price = change.prices.remove(&group.name).or(group.details.price);
+        }
+        let bounds = change.limits.values().chain(change.added.iter().map(|group| &group.bounds));
+        if bounds.map(|bounds| u64::from(bounds.min)).sum::<u64>() > MAX_NODES {
+            return Err(ChangeError(format!("the groups' minimums come to over {MAX_NODES} nodes: lower them")));
         }
         Ok(change)
     }

@@ -104,6 +104,7 @@ fn a_bad_change_is_refused_in_one_line() {
         (ChangeRequest { flags: texts(&["--scale-down-enabled", "false"]), ..none() }, "\"false\" is not a flag"),
         (ChangeRequest { limits: texts(&["pool=3:1"]), ..none() }, "MIN at most MAX"),
         (ChangeRequest { limits: texts(&["pol=1:3"]), ..none() }, "no group \"pol\"; it has pool, spot"),
+        (ChangeRequest { limits: texts(&["pool=99999:99999"]), ..none() }, "over 15000 nodes"),
         (ChangeRequest { prices: texts(&["pool=NaN"]), ..none() }, "expected GROUP=PRICE"),
         (ChangeRequest { priorities: file("kind: ConfigMap"), ..none() }, "no key `priorities`"),
         (ChangeRequest { add_groups: file("name: big"), ..none() }, "needs a `max`"),

@@ -98,7 +98,11 @@ async fn a_shadow_beside_each_scenario_verifies_and_raises_no_objection() {
         let shadow = live.shadowed(None);
         let log = shadow.log().await;
         let progress = Progress::default();
-        assert_eq!(crate::replay::verify(&log.reader(), None).await.unwrap().fault, None, "{path:?}");
+        assert_eq!(
+            crate::replay::verify(&log.reader(), None, &Progress::default()).await.unwrap().fault,
+            None,
+            "{path:?}"
+        );
         let report = Shadow::default().run(&log.reader(), shadow.end, &progress).await.unwrap();
         if report.verdict == Recommendation::NoGo {
             objections.push(format!("{path:?}: {report}"));
