@@ -22,5 +22,5 @@ pub mod sim;
 pub mod state;
 pub mod store;
 
-/// Names this build in the log.
-pub const BUILD: &str = env!("CARGO_PKG_VERSION");
+/// Names this build in the log: the version, and a digest of the planner's source.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("TIDELOG_PLANNER"));

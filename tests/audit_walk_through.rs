@@ -8,7 +8,8 @@ fn the_walk_through_shows_real_output() {
     let tidelog = |arguments: &[&str]| {
         let output = Command::new(env!("CARGO_BIN_EXE_tidelog")).args(arguments).current_dir(&folder).output().unwrap();
         assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+        // The planner's digest changes with its source.
+        String::from_utf8(output.stdout).unwrap().replace(tidelog::BUILD, env!("CARGO_PKG_VERSION"))
     };
     tidelog(&["simulate", root.join("src/cli/demo.yaml").to_str().unwrap(), "--store", "tidelog.db"]);
 

@@ -262,7 +262,7 @@ fn a_decision_that_rested_on_a_name_is_chain_only_once_anonymized() {
     assert_eq!(json(&folder, "export --to shared.db --anonymize -o json")["chain_only"], 1);
     let told = output(&folder, "verify --store shared.db");
     assert!(
-        told.contains("chain-only") && told.contains("+anonymized") && told.contains("The chain is whole"),
+        told.contains("chain-only") && told.contains(".anonymized") && told.contains("The chain is whole"),
         "{told}"
     );
 }

@@ -133,5 +133,6 @@ fn for_blocker(blocker: &Blocker) -> String {
             "leave it one budget that allows a disruption".into()
         }
         Blocker::Opaque { .. } => "move it by hand".into(),
+        Blocker::WouldReturn => "give its tolerations keys, so that it does not tolerate every taint".into(),
     }
 }

@@ -25,7 +25,7 @@ mod source;
 
 /// A Kubernetes node autoscaler that remembers
 #[derive(Parser)]
-#[command(name = "tidelog", bin_name = "tidelog", version)]
+#[command(name = "tidelog", bin_name = "tidelog", version = crate::BUILD)]
 enum Command {
     /// Autoscale a cluster
     #[command(disable_help_flag = true)]

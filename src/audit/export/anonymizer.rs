@@ -82,7 +82,7 @@ impl Anonymizer {
     fn derive_again(&mut self, decision: &mut Decision, time: Time) {
         decision.policy = self.state.world.policy_digest;
         if decision.build == BUILD && plan::plan(&mut self.state, time, decision.scope).plan != decision.plan {
-            decision.build = format!("{BUILD}+anonymized").into();
+            decision.build = format!("{BUILD}.anonymized").into();
         }
         self.chain_only += u64::from(decision.build != BUILD);
     }
