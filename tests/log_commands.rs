@@ -189,7 +189,7 @@ fn a_server_answers_as_its_file_does() {
     let foreign_head = format!("verify --head 1:{}", "0".repeat(64));
     for (args, status, says) in [
         ("history --since 00:11 --until 00:20 --workload deploy/acme-web", 0, "acme-steady grows"),
-        ("history --since 40m -n 1 --namespace default --kind pod_seen -o json", 0, "acme-giant"),
+        ("history --until 00:15 -n 1 --namespace default --kind pod_seen -o json", 0, "acme-giant"),
         ("export -o csv --group acme-spot", 0, "position,time,kind"),
         (&decision, 0, "acme-spot"),
         ("decision ffffffff", 1, "no decision"),

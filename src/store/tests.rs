@@ -231,7 +231,7 @@ async fn foreign_and_newer_files_are_left_alone() {
     Writer::open(&log.path, uid(9)).await.unwrap().close().await.unwrap();
     assert_eq!(log.refusal().await, Trouble::OtherCluster { found: uid(9), expected: uid(0) });
 
-    for edit in ["UPDATE meta SET format = 99", "UPDATE _sqlx_migrations SET version = 99"] {
+    for edit in ["UPDATE meta SET format = 99", "UPDATE _sqlx_migrations SET version = version + 90"] {
         let log = Log::of(&story()).await;
         log.edit(edit).await;
         assert!(matches!(log.refusal().await, Trouble::Newer(_)));

@@ -8,4 +8,4 @@ objects:
   metadata: {name: any}
   spec: {replicas: 1, template: {spec: {tolerations: [{operator: Exists}], containers: [{resources: {requests: {cpu: 500m}}}]}}}
 timeline:
-- {at: 30m, expect: {evicted: 0}}
+- {at: 30m, expect: {evictions: 0}}
