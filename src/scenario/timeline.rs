@@ -12,8 +12,9 @@ use super::{
     scalars::{Count, Duration, TaintText, text, typed},
 };
 use crate::{
+    manifest::Kind,
     model::*,
-    sim::{Change, GroupFault, NodeEdit},
+    sim::{Call, Change, GroupFault, NodeEdit, Snag, WatchTurn},
 };
 
 #[derive(Clone, Debug)]
@@ -51,7 +52,49 @@ enum Verb {
     Recover(Str),
     Flags(Vec<String>),
     Autoscaler(Signal),
+    RewindLog(Duration),
+    Disk(Disk),
+    Clock(Skew),
+    Watch(BTreeMap<String, WatchTurn>),
+    Snag(SnagEntry),
     Expect(Expectation),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Disk {
+    Full,
+    Overflowing,
+    Free,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Skew {
+    Ahead(Duration),
+    Behind(Duration),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SnagEntry {
+    call: Call,
+    is: SnagKind,
+    times: Option<Count>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum SnagKind {
+    Refused,
+    Unreachable,
+    Lost,
+    LostReply,
+    Late(Duration),
+    Slow(Duration),
+    Stale(Duration),
+    CrashBeforeAppend,
+    CrashAfterAppend,
 }
 
 #[derive(Deserialize)]
@@ -114,6 +157,17 @@ impl StepEntry {
             Verb::Autoscaler(Signal::Start) => vec![Change::Start],
             Verb::Autoscaler(Signal::Stop) => vec![Change::Stop],
             Verb::Autoscaler(Signal::Kill) => vec![Change::Kill],
+            Verb::RewindLog(Duration(by)) => vec![Change::RewindLog(by)],
+            Verb::Disk(Disk::Full) => vec![Change::FillDisk(usize::MAX)],
+            Verb::Disk(Disk::Overflowing) => vec![Change::FillDisk(0)],
+            Verb::Disk(Disk::Free) => vec![Change::FreeDisk],
+            Verb::Clock(Skew::Ahead(Duration(span))) => vec![Change::Skew(span)],
+            Verb::Clock(Skew::Behind(Duration(span))) => vec![Change::Skew(span * -1)],
+            Verb::Watch(watches) => {
+                let turn = |(kind, turn): (String, _)| Ok(Change::Watch(watched(&kind)?, turn));
+                watches.into_iter().map(turn).collect::<Result<_, String>>()?
+            }
+            Verb::Snag(entry) => vec![entry.change()?],
         };
         Ok(Step { at, line, text: told, deed: Deed::Change(changes) })
     }
@@ -123,6 +177,32 @@ pub(super) fn apply(entry: &Value, manifests: &mut Manifests) -> Result<(String,
     let mut names = Vec::new();
     let changes = manifests.changes(entry, &mut names)?;
     Ok((format!("apply {}", names.join(", ")), Deed::Change(changes)))
+}
+
+fn watched(plural: &str) -> Result<Source, String> {
+    let source = Source::ALL.into_iter().find(|source| Kind::of(*source).plural == plural);
+    source.ok_or_else(|| format!("{plural} are not watched; name a kind in the plural, such as pods or nodes"))
+}
+
+impl SnagEntry {
+    fn change(self) -> Result<Change, String> {
+        let snag = match self.is {
+            SnagKind::Refused => Snag::Refused,
+            SnagKind::Unreachable => Snag::Unreachable,
+            SnagKind::Lost => Snag::Lost,
+            SnagKind::LostReply => Snag::LostReply,
+            SnagKind::Late(Duration(span)) => Snag::Late(span),
+            SnagKind::Slow(Duration(span)) => Snag::Slow(span),
+            SnagKind::Stale(Duration(span)) if span <= Snag::MOST_STALE => Snag::Stale(span),
+            SnagKind::Stale(_) => return Err(format!("a read is stale by at most {}", Snag::MOST_STALE)),
+            SnagKind::CrashBeforeAppend => Snag::CrashBeforeAppend,
+            SnagKind::CrashAfterAppend => Snag::CrashAfterAppend,
+        };
+        if !self.call.can_meet(snag) {
+            return Err("only `read-group` can be stale, and `append` can only crash".into());
+        }
+        Ok(Change::Snag(self.call, snag, self.times.map_or(1, |times| times.0)))
+    }
 }
 
 impl NodeEntry {

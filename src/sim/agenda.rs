@@ -22,15 +22,32 @@ pub(super) enum Due {
         step: InstanceStep,
     },
     /// A call arrives. It takes effect even if the run of the autoscaler that made it has ended.
-    Call {
-        run: u32,
-        command: Box<Command>,
-        reply_after: Span,
+    Call(Box<Request>),
+    WatchTimeout {
+        source: Source,
+        since: Time,
     },
     Reply {
         run: u32,
         reply: Box<Input>,
     },
+}
+
+pub(super) struct Request {
+    pub run: u32,
+    pub command: Command,
+    pub reply_after: Span,
+    /// The caller has been told that it failed.
+    pub abandoned: bool,
+    /// The version of the Node that a delayed write was made from.
+    pub node_version: Option<u64>,
+    pub staleness: Span,
+}
+
+impl Request {
+    pub fn new(run: u32, command: Command) -> Self {
+        Self { run, command, reply_after: Span::ZERO, abandoned: false, node_version: None, staleness: Span::ZERO }
+    }
 }
 
 pub(super) struct Agenda {

@@ -41,6 +41,17 @@ pub enum Change {
     Stop,
     /// As SIGKILL does.
     Kill,
+    /// While it is not running, its log loses this much of its end.
+    RewindLog(Span),
+    /// Appends fail, and this many records can wait in memory.
+    FillDisk(usize),
+    FreeDisk,
+    /// Its wall clock steps to this far ahead of the cluster's.
+    Skew(Span),
+    Watch(Source, WatchTurn),
+    /// So many of its next calls of a kind meet a snag.
+    Snag(Call, Snag, u32),
+    ClearSnags,
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +88,7 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
     /// Makes a change now. The autoscaler hears of it in the next `run_until`.
     pub fn change(&mut self, change: Change) -> Result<(), ChangeError> {
         let Self { cluster, cloud, autoscaler, sink } = self;
+        cluster.note(|| Fact::Changed(change.clone()));
         match change {
             Change::Workload(spec) => cluster.apply_workload(*spec),
             Change::Scale(id, replicas) => cluster.scale(&id, replicas)?,
@@ -100,13 +112,17 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
             Change::Start => autoscaler.start(cluster)?,
             Change::StartForGood => {
                 autoscaler.start(cluster)?;
-                autoscaler.segment = None;
+                autoscaler.disk.segment = None;
             }
-            Change::Stop => {
-                let output = autoscaler.stop(cluster.agenda.now)?;
-                autoscaler.carry_out(output, cluster, cloud.spec.latency, sink);
-            }
-            Change::Kill => _ = autoscaler.kill()?,
+            Change::Stop => autoscaler.stop(cluster, sink)?,
+            Change::Kill => autoscaler.kill(cluster)?,
+            Change::RewindLog(by) => autoscaler.rewind_log(cluster, by)?,
+            Change::FillDisk(room) => autoscaler.disk.full = Some(room),
+            Change::FreeDisk => autoscaler.free_disk(cluster, sink),
+            Change::Skew(skew) => autoscaler.set_skew(cluster, skew),
+            Change::Watch(source, turn) => cluster.turn_watch(source, turn),
+            Change::Snag(call, snag, times) => autoscaler.snags.lay(call, snag, times),
+            Change::ClearSnags => autoscaler.snags = Default::default(),
         }
         cluster.settle();
         Ok(())

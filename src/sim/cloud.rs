@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    ChangeError, CloudSpec, GroupFault, GroupSpec, Habits, PodSpec, Tally, Violation,
+    ChangeError, CloudSpec, Fact, GroupFault, GroupSpec, Habits, PodSpec, Snag, Tally, Violation,
     agenda::Due,
     cluster::Cluster,
     kubelet::{NOT_READY_TAINT, NodeStep},
+    snags::timed_out,
 };
 use crate::model::*;
 
@@ -30,6 +31,8 @@ pub(super) struct Group {
     launched: u64,
     faults: BTreeSet<GroupFault>,
     habits: Habits,
+    /// What it was before each recent write.
+    before_writes: Vec<(Time, GroupSize)>,
 }
 
 struct Instance {
@@ -57,8 +60,8 @@ impl Cloud {
             group.spec = spec;
             return;
         }
-        let (instances, faults, habits) = Default::default();
-        let mut group = Group { spec, target: size, instances, launched: 0, faults, habits };
+        let (instances, faults, habits, before_writes) = Default::default();
+        let mut group = Group { spec, target: size, instances, launched: 0, faults, habits, before_writes };
         for _ in 0..size {
             let name = group.add_instance(InstanceState::Running, Some(cluster.agenda.now));
             let node = group.node(cluster, &name, cluster.agenda.now - FOUNDING_AGE);
@@ -77,10 +80,17 @@ impl Cloud {
         Catalog { groups, gpu_label: self.spec.gpu_label.clone(), pod_prices: self.spec.pod_prices }
     }
 
-    pub fn size(&self, name: &Str) -> Result<GroupSize, Fault> {
-        let group = self.reach(name)?;
-        let instances = group.instances.values().map(|instance| (instance.id.clone(), instance.state.clone()));
-        Ok(GroupSize { target: group.target, instances: instances.collect() })
+    pub fn sizes(&self) -> BTreeMap<Str, GroupSize> {
+        self.groups.iter().map(|(name, group)| (name.clone(), group.size())).collect()
+    }
+
+    /// A stale read misses the writes of the last `staleness`, and whatever followed them.
+    pub fn read(&self, cluster: &mut Cluster, name: &Str, staleness: Span) -> Result<GroupSize, Fault> {
+        let (group, now) = (self.reach(name)?, cluster.agenda.now);
+        let past = group.before_writes.iter().find(|(time, _)| now < *time + staleness);
+        let (as_of, size) = past.cloned().unwrap_or_else(|| (now, group.size()));
+        cluster.note(|| Fact::GroupRead { group: name.clone(), as_of });
+        Ok(size)
     }
 
     pub fn details(&self, name: &Str) -> Result<Box<GroupDetails>, Fault> {
@@ -92,28 +102,31 @@ impl Cloud {
         group.ok_or_else(|| Fault::other("Unavailable", "the group's API does not answer"))
     }
 
-    pub fn act(&mut self, cluster: &mut Cluster, resize: &Resize, action: &Action, policy: &Policy) -> Outcome {
-        let timed_out = || Outcome::Unknown(Fault::other("DeadlineExceeded", "the call timed out"));
+    /// Returns whether it took effect, and what the caller is told.
+    pub fn act(&mut self, cluster: &mut Cluster, resize: &Resize, action: &Action, policy: &Policy) -> (bool, Outcome) {
         let faults = match self.reach(&resize.group) {
             Ok(group) => group.faults.clone(),
-            Err(fault) => return Outcome::Failed(fault),
+            Err(fault) => return (false, Outcome::Failed(fault)),
         };
         if faults.contains(&GroupFault::RefusedCalls) {
-            return Outcome::Failed(Fault::other("PermissionDenied", "the cloud refused the call"));
+            return (false, Outcome::Failed(Fault::other("PermissionDenied", "the cloud refused the call")));
         }
         if faults.contains(&GroupFault::LostCalls) {
-            return timed_out();
+            return (false, Outcome::Unknown(timed_out()));
         }
-        let group = self.groups.get_mut(&resize.group).expect("it was just reached");
+        let (group, now) = (self.groups.get_mut(&resize.group).expect("it was just reached"), cluster.agenda.now);
+        group.before_writes.retain(|(time, _)| now < *time + Snag::MOST_STALE);
+        group.before_writes.push((now, group.size()));
         let result = match action {
             Action::Delete { members, .. } => group.delete(cluster, members, policy),
             _ => group.shift(cluster, i64::from(resize.to) - i64::from(resize.from)),
         };
-        match result {
-            _ if faults.contains(&GroupFault::LostReplies) => timed_out(),
+        let outcome = match result {
+            _ if faults.contains(&GroupFault::LostReplies) => Outcome::Unknown(timed_out()),
             Ok(()) => Outcome::Done,
             Err(message) => Outcome::Failed(Fault::other("InvalidArgument", message)),
-        }
+        };
+        (result.is_ok(), outcome)
     }
 
     pub fn advance(&mut self, cluster: &mut Cluster, group: &Str, name: &Str, step: InstanceStep) {
@@ -188,6 +201,11 @@ impl Group {
         }
     }
 
+    fn size(&self) -> GroupSize {
+        let instances = self.instances.values().map(|instance| (instance.id.clone(), instance.state.clone()));
+        GroupSize { target: self.target, instances: instances.collect() }
+    }
+
     /// The instances that count toward the target, oldest first.
     fn members(&self) -> Vec<Str> {
         let staying = self.instances.iter().filter(|(_, instance)| instance.state != InstanceState::Deleting);
@@ -234,6 +252,8 @@ impl Group {
         let joins = !self.faults.contains(&GroupFault::NeverJoins);
         for _ in self.members().len()..self.target as usize {
             let name = self.add_instance(InstanceState::Creating, in_stock.then_some(cluster.agenda.now));
+            cluster
+                .note(|| Fact::Launched { group: self.spec.name.clone(), instance: self.instances[&name].id.clone() });
             let (delay, step) = match in_stock {
                 true => (
                     *in_turn(&self.habits.boots, self.launched).unwrap_or(&self.spec.boot),

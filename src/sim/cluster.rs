@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{
-    ChangeError, PodSpec, Random, Tally, agenda::Agenda, budgets::Budgets, controllers::Controllers,
-    placement::Placement, pools::Pools, scheduler::Scheduler, scoring::Replicas,
+    ChangeError, Fact, PodSpec, Random, Tally, agenda::Agenda, budgets::Budgets, controllers::Controllers,
+    placement::Placement, pools::Pools, scheduler::Scheduler, scoring::Replicas, watches::Watches,
 };
 use crate::{
     engine::{Input, SeenPod},
@@ -36,6 +36,8 @@ pub(super) struct Cluster {
     pub budgets: Budgets,
     /// What the autoscaler has yet to hear, in order.
     pub news: Vec<Input>,
+    pub watches: Watches,
+    pub trace: Option<Vec<(Time, Fact)>>,
     bare_pods: BTreeMap<Key, Uid>,
     serials: u64,
 }
@@ -61,6 +63,8 @@ pub(super) struct Host {
     pub zone: Option<Str>,
     /// Whether its kubelet is at work.
     pub reachable: bool,
+    /// Rises with each change of the Node.
+    pub version: u64,
 }
 
 impl LivePod {
@@ -103,6 +107,8 @@ impl Cluster {
             pools: Pools::default(),
             budgets: Budgets::default(),
             news: Vec::new(),
+            watches: Watches::default(),
+            trace: None,
             bare_pods: BTreeMap::new(),
             serials: 0,
         }
@@ -167,14 +173,14 @@ impl Cluster {
         if before.owner.is_none() {
             self.bare_pods.remove(&before.key());
         }
-        self.news.push(Input::PodGone(before.seen()));
+        self.announce(Input::PodGone(before.seen()));
         self.track_pod(Some(&before), None);
     }
 
     fn store_pod(&mut self, before: Option<&LivePod>, after: LivePod) {
         let after = Arc::new(after);
         self.pods.insert(after.pod.uid, after.clone());
-        self.news.push(Input::Pod(after.seen()));
+        self.announce(Input::Pod(after.seen()));
         self.track_pod(before, Some(&after));
     }
 
@@ -216,7 +222,16 @@ impl Cluster {
         let (name, serial) = (node.name.clone(), self.serials);
         let zone = node.machine.labels.get(ZONE_LABEL).cloned();
         let id = self.placement.index.node_id(&name);
-        let host = Host { node, id, serial, pods: BTreeMap::new(), load: Default::default(), zone, reachable: true };
+        let host = Host {
+            node,
+            id,
+            serial,
+            pods: BTreeMap::new(),
+            load: Default::default(),
+            zone,
+            reachable: true,
+            version: 0,
+        };
         self.hosts.insert(name.clone(), host);
         self.publish_node(&name);
     }
@@ -230,7 +245,9 @@ impl Cluster {
 
     pub fn update_node(&mut self, name: &str, edit: impl FnOnce(&mut Node)) {
         if let Some(host) = self.hosts.get_mut(name) {
+            let before = host.node.clone();
             edit(&mut host.node);
+            host.version += u64::from(host.node != before);
             self.publish_node(name);
         }
     }
@@ -261,7 +278,7 @@ impl Cluster {
             if !self.placement.insert(&id, &object) {
                 self.rebuild_placement();
             }
-            self.news.push(Input::Object(id, object));
+            self.announce(Input::Object(id, object));
         }
     }
 
@@ -279,7 +296,7 @@ impl Cluster {
     pub fn remove_object(&mut self, id: &ObjectId) {
         if let Some(object) = self.objects.remove(id) {
             self.placement.remove(id, &object);
-            self.news.push(Input::ObjectGone(id.clone()));
+            self.announce(Input::ObjectGone(id.clone()));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Violation, cluster::Cluster};
 use crate::{
-    engine::{Input, Inspection, NodeIdentity},
+    engine::{Command, Input, Inspection, NodeIdentity},
     model::*,
 };
 
@@ -24,7 +24,15 @@ impl Cluster {
         self.hosts.values().map(|host| identity(&host.node)).collect()
     }
 
-    pub fn act(&mut self, action: &Action) -> Result<(), Fault> {
+    /// Of the Node that a command writes to.
+    pub fn node_version(&self, command: &Command) -> Option<u64> {
+        let Command::Act(Intent { action, .. }) = command else { return None };
+        let node = action.node().filter(|_| !matches!(action, Action::Evict { .. }))?;
+        self.hosts.get(node).map(|host| host.version)
+    }
+
+    /// `now` is by the caller's clock.
+    pub fn act(&mut self, action: &Action, now: Time) -> Result<(), Fault> {
         if let Action::Evict { pod, grace, .. } = action {
             return self.evict(pod.uid, *grace);
         }
@@ -33,7 +41,6 @@ impl Cluster {
         if matches!(action, Action::Seal { .. }) && host.node.closure.is_none() {
             return Err(Fault::other("Conflict", format!("node {name} is not closed")));
         }
-        let now = self.agenda.now;
         self.update_node(name, |node| match *action {
             Action::Mark { candidate, .. } => {
                 node.candidate_since = candidate.then_some(node.candidate_since.unwrap_or(now));
@@ -45,8 +52,8 @@ impl Cluster {
             }
             Action::Seal { .. } => node.closure.iter_mut().for_each(|closure| closure.deleting_since = Some(now)),
             Action::Open { uncordon, .. } => {
-                node.closure = None;
-                node.cordoned &= !uncordon;
+                let owns_cordon = node.closure.take().is_some_and(|closure| closure.owns_cordon != Some(false));
+                node.cordoned &= !(uncordon && owns_cordon);
             }
             _ => {}
         });

@@ -50,7 +50,8 @@ fn allow_unavailable(sim: &mut Sim, app: &str, pods: u32) {
 }
 
 fn act(sim: &mut Sim, action: Action) -> Outcome {
-    let Input::Finished(_, outcome) = sim.answer(Command::Act(Intent { id: Uid::default(), decision: None, action }))
+    let Input::Finished(_, outcome) =
+        sim.answer(Command::Act(Intent { id: Uid::default(), decision: None, action }), Span::ZERO)
     else {
         panic!("an action has an outcome");
     };
