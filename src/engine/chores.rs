@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::recorder::Recorder;
-use crate::{model::*, plan::Clock, state::Gate};
+use crate::{
+    model::*,
+    plan::Clock,
+    state::{Gate, SETTLING_TIME},
+};
 
 /// A write is not made again within this time, in which the watch should show it.
 const REPEAT_DELAY: Span = Span::seconds(10);
@@ -18,9 +22,15 @@ pub(super) struct Chores {
     retry_at: Option<Time>,
     /// Some wait for writes that are in flight.
     backlog: bool,
+    /// Until then a delete that the last run sent may still land, whatever the log and the wall clock say.
+    sealed_until: Time,
 }
 
 impl Chores {
+    pub fn starting_at(start: Time) -> Self {
+        Self { sealed_until: start + SETTLING_TIME, ..Self::default() }
+    }
+
     pub fn write_finished(&mut self) {
         self.dirty |= self.backlog;
     }
@@ -44,7 +54,9 @@ impl Chores {
         retry.is_before(census.valid.end);
         for standing in census.in_transition.iter().map(|at| &census.nodes[*at]) {
             let node = standing.node.name.clone();
+            let is_sealed = standing.node.closure.as_ref().is_some_and(|closure| closure.deleting_since.is_some());
             match standing.gate {
+                Gate::Reopening if is_sealed && retry.is_before(self.sealed_until) => {}
                 Gate::Reopening => {
                     let uncordon = standing.cordon_is_an_autoscalers(&log.state.world.policy.drain);
                     self.write(log, retry, Action::Open { node, uncordon });

@@ -27,8 +27,8 @@ impl Discards {
         let has_work = |(id, memory): &(&Str, &GroupMemory)| {
             !memory.discarding.is_empty() && memory.writing.is_none() && world.groups[*id].readable()
         };
-        let work: Vec<_> =
-            memory.groups.iter().filter(has_work).map(|(id, it)| (id.clone(), it.discarding.clone())).collect();
+        let work = memory.groups.iter().filter(has_work).map(|(id, it)| (id.clone(), dispensable(world, id, it)));
+        let work: Vec<_> = work.filter(|(_, instances)| !instances.is_empty()).collect();
         let mut unvetted = Vec::new();
         for (group, instances) in work {
             if log.now < self.listed + FRESHNESS && instances.keys().all(|instance| self.cleared.contains(instance)) {
@@ -60,6 +60,18 @@ impl Discards {
         (self.cleared, self.listed) = (cleared.into_iter().map(|(_, instance)| instance).collect(), log.now);
         spared.into_iter().for_each(|(group, instance)| log.record(Event::Spared { group, instance }));
     }
+}
+
+/// The discards that the group's minimum allows now. Their decision may have counted on growth that then failed.
+fn dispensable(world: &World, group: &Str, memory: &GroupMemory) -> BTreeMap<Str, Uid> {
+    let mut above_min = memory.target(&world.groups[group]).saturating_sub(world.catalog.groups[group].min);
+    let mut instances = memory.discarding.clone();
+    instances.retain(|instance, _| {
+        let is_allowed = above_min > 0 || world.policy.health.forces_delete(has_failed(world, group, instance));
+        above_min = above_min.saturating_sub(1);
+        is_allowed
+    });
+    instances
 }
 
 /// Whether a node of no known instance could be this one, with its id spelt otherwise or not set at all.

@@ -22,6 +22,8 @@ struct Evictee {
     band: i64,
     /// A DaemonSet's pod gets one try, and never fails the drain.
     is_daemon: bool,
+    /// The wall clock says that it is stuck terminating. That clock may be wrong, so it is still given its grace.
+    is_overdue: bool,
     status: Status,
     first_try: Option<Time>,
     retry_delay: Span,
@@ -33,6 +35,8 @@ enum Status {
     Sent(Uid),
     Granted(Time),
     Done,
+    /// It is still there, and has had its time.
+    Outwaited,
 }
 
 impl Evictions {
@@ -44,7 +48,10 @@ impl Evictions {
         let mut evictees = Vec::new();
         for seen @ SeenPod { pod, template } in pods {
             let terms = &template.eviction;
-            let is_daemon = match rules.fate(&mut Clock::at(now), pod, template) {
+            let fate = rules.fate(&mut Clock::at(now), pod, template);
+            let is_overdue = !fate.needs_draining() && may_be_at_work(removal, seen);
+            let is_daemon = match fate {
+                _ if is_overdue => false,
                 Fate::Daemon
                     if terms.evict_daemon.unwrap_or(evicts_daemons) && terms.safe_to_evict != Some(SafeToEvict::No) =>
                 {
@@ -69,6 +76,7 @@ impl Evictions {
                 grace: if cap > Span::ZERO { terms.grace.min(cap) } else { terms.grace },
                 band,
                 is_daemon,
+                is_overdue,
                 status: if pod.status.deleted.is_some() { Status::Granted(now) } else { Status::Due(now) },
                 first_try: None,
                 retry_delay: FIRST_RETRY,
@@ -86,11 +94,17 @@ impl Evictions {
                 break;
             }
             evictee.drive(log, clock, drain)?;
-            if evictee.status != Status::Done {
+            if !matches!(evictee.status, Status::Done | Status::Outwaited) {
                 open_band = Some(evictee.band);
             }
         }
         Ok(open_band.is_none())
+    }
+
+    /// Whether the node may go with this pod on it, which the drain rules take to need no draining.
+    pub fn may_leave_behind(&self, removal: &Removal, seen: &SeenPod) -> bool {
+        let is_outwaited = |it: &Evictee| it.pod.uid == seen.pod.uid && it.status == Status::Outwaited;
+        !may_be_at_work(removal, seen) || self.0.iter().any(is_outwaited)
     }
 
     pub fn finished(&mut self, now: Time, action: Uid, outcome: &Outcome) {
@@ -102,6 +116,10 @@ impl Evictions {
         };
         evictee.retry_delay = (evictee.retry_delay * 2).min(LONGEST_RETRY);
     }
+}
+
+fn may_be_at_work(removal: &Removal, SeenPod { pod, template }: &SeenPod) -> bool {
+    template.role == Role::Ordinary && !pod.status.finished() && removal.kind != RemovalKind::Unready
 }
 
 impl Evictee {
@@ -140,16 +158,16 @@ impl Evictee {
             }
             Status::Granted(time) => {
                 let stuck_at = DrainRules::stuck_at(world, pod).unwrap_or(time + self.grace + SETTLING_TIME);
-                if clock.is_before(stuck_at) {
+                if clock.is_before(stuck_at.max(time + self.grace)) {
                     return Ok(());
                 }
                 // A dead kubelet never reports that a pod has ended.
-                if !self.is_daemon && drain.removal.kind != RemovalKind::Unready {
+                if !self.is_daemon && !self.is_overdue && drain.removal.kind != RemovalKind::Unready {
                     return Err(stayed());
                 }
-                self.status = Status::Done;
+                self.status = Status::Outwaited;
             }
-            Status::Due(_) | Status::Sent(_) | Status::Done => {}
+            Status::Due(_) | Status::Sent(_) | Status::Done | Status::Outwaited => {}
         }
         Ok(())
     }

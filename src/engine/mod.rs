@@ -57,13 +57,14 @@ pub struct Engine {
 impl Engine {
     /// Takes over from whatever run `state` was folded from.
     pub fn new(state: State, now: Time, run: Run, policy: Policy) -> Self {
+        let log = Recorder::new(state, now);
         let mut engine = Self {
-            log: Recorder::new(state, now),
+            chores: Chores::starting_at(log.now),
+            log,
             mirror: Mirror::default(),
             poller: Poller::default(),
             removals: Removals::default(),
             discards: Discards::default(),
-            chores: Chores::default(),
             resumed: false,
             informed: false,
             sample_at: Time::default(),

@@ -135,6 +135,10 @@ impl Poller {
         self.idle_until = Time::default();
         let group = &log.state.world.groups[id];
         let size = match self.catalog.clone()?.and(reply) {
+            Ok(size) if log.state.memory.groups[id].is_relapse(size.target, log.now) => {
+                polling.read_at = polling.read_at.min(log.now + LAUNCH_PERIOD);
+                return None;
+            }
             Ok(size) => size,
             Err(fault) => {
                 if group.readable() {

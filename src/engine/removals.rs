@@ -185,7 +185,9 @@ impl Removals {
         closure.deleting_since.ok_or(Abandonment::NodeChanged)?;
         let mut rules = DrainRules::new(world);
         for seen in pods {
-            if rules.fate(&mut Clock::at(log.now), &seen.pod, &seen.template).needs_draining() {
+            if rules.fate(&mut Clock::at(log.now), &seen.pod, &seen.template).needs_draining()
+                || !progress.evictions.may_leave_behind(&drain.removal, seen)
+            {
                 return Err(Abandonment::PodArrived { pod: seen.name() });
             }
         }

@@ -96,6 +96,9 @@ pub struct GroupMemory {
     /// Its target before our growth that has not been supplied yet.
     #[n(19)]
     pub grown_from: Option<u32>,
+    /// The last expectation that a read confirmed. Another may still be older than that one.
+    #[n(20)]
+    pub confirmed: Option<Expectation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -147,6 +150,9 @@ pub struct NodeMemory {
     /// Its removal was given up with no delete under way, so it may be opened at once.
     #[n(4)]
     pub released: bool,
+    /// How many of its drains were given up once pods were being evicted.
+    #[n(5)]
+    pub vain_drains: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

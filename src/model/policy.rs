@@ -306,6 +306,13 @@ impl Policy {
     }
 }
 
+impl HealthPolicy {
+    /// Whether an instance without a node is deleted even below its group's minimum.
+    pub fn forces_delete(&self, failed: bool) -> bool {
+        if failed { self.force_delete_failed } else { self.force_delete_unregistered }
+    }
+}
+
 impl TemplatePolicy {
     /// A node with such a taint is not ready yet.
     pub fn is_startup_taint(&self, key: &Str) -> bool {

@@ -13,6 +13,9 @@ use crate::{
     state::{Gate, GroupStanding, NodeStanding, Readiness},
 };
 
+/// How often the wait after a drain in vain doubles: from five minutes, to over three days.
+const MOST_DOUBLINGS: u32 = 10;
+
 pub(super) struct Candidate<'a> {
     /// Positions in the census.
     pub node: usize,
@@ -26,6 +29,8 @@ pub(super) struct Candidate<'a> {
 /// What a drain must deal with.
 #[derive(Default)]
 pub(super) struct Load<'a> {
+    /// Whether any pod but a DaemonSet's must leave.
+    pub evicts: bool,
     /// The pods that need room elsewhere, the largest first. Some may only be booked on the node by this pass.
     pub movers: Vec<Tenant>,
     /// One for each eviction that draws on a budget.
@@ -40,7 +45,7 @@ pub(super) fn assess<'a>(
     rules: &mut DrainRules<'a>,
     at: usize,
 ) -> Result<Candidate<'a>, NodeVerdict> {
-    let (census, policy) = (pass.census.clone(), &pass.world.policy.scale_down);
+    let census = pass.census.clone();
     let standing = &census.nodes[at];
     let group_at = group_to_shrink(pass, standing)?;
     let group = &census.groups[group_at];
@@ -50,10 +55,7 @@ pub(super) fn assess<'a>(
     }
     let memory = pass.memory.nodes.get(&standing.node.name);
     let unneeded_since = memory.and_then(|memory| memory.unneeded_since);
-    let retry_at = memory.and_then(|memory| memory.failed_removal).map(|time| time + policy.retry_delay);
-    if let Some(until) = retry_at.filter(|until| pass.clock.is_before(*until)) {
-        return Err(NodeVerdict::RetryLater { until });
-    }
+    await_retry(pass, memory, 0)?;
     // A timer that is running goes on through a failed read. The removal itself waits.
     if !group.readable && unneeded_since.is_none() {
         return Err(NodeVerdict::GroupUnreadable);
@@ -62,6 +64,10 @@ pub(super) fn assess<'a>(
         return Err(NodeVerdict::AtMin { min: group.bounds.min });
     }
     let load = load(pass, rules, standing);
+    // Whatever made a drain evict pods in vain is likely to do so again.
+    if let Some(drains) = memory.and_then(|memory| memory.vain_drains).filter(|_| load.evicts) {
+        await_retry(pass, memory, drains.saturating_sub(1).min(MOST_DOUBLINGS))?;
+    }
     // A budget that some other disruption has used up for the moment does not reset the timer.
     let recovering =
         |budget: &Budget| unneeded_since.is_some() && (budget.disrupted > 0 || budget.healthy < budget.expected);
@@ -78,6 +84,12 @@ pub(super) fn assess<'a>(
         return Err(NodeVerdict::Awaited { pod: pass.world.pod_ref(&tenant.pod) });
     }
     Ok(Candidate { node: at, group: group_at, utilisation, unneeded_since, load })
+}
+
+fn await_retry(pass: &mut Pass, memory: Option<&NodeMemory>, doublings: u32) -> Result<(), NodeVerdict> {
+    let delay = pass.world.policy.scale_down.retry_delay * (1 << doublings);
+    let retry_at = memory.and_then(|memory| memory.failed_removal).map(|time| time + delay);
+    retry_at.filter(|until| pass.clock.is_before(*until)).map_or(Ok(()), |until| Err(NodeVerdict::RetryLater { until }))
 }
 
 fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVerdict> {
@@ -142,6 +154,7 @@ pub(super) fn load<'a>(pass: &mut Pass<'a>, rules: &mut DrainRules<'a>, standing
             Fate::Blocks(Blocker::OnCompletion) => _ = load.finishing.get_or_insert_with(|| world.pod_ref(pod)),
             Fate::Blocks(blocker) => _ = load.blocked.get_or_insert_with(|| (world.pod_ref(pod), blocker)),
             Fate::Leaves { needs_room, budget } => {
+                load.evicts = true;
                 load.movers.extend(tenant.filter(|_| needs_room).cloned());
                 load.budgets.extend(budget.map(|budget| (budget, world.pod_ref(pod))));
             }

@@ -37,7 +37,10 @@ impl Market {
             });
             let node = pass.layout.new_node(pass.world, &group.id, sample);
             let unstarted = group.target.saturating_sub(group.counts.started()).max(group.counts.not_started);
-            totals.add(pass.world, node.as_ref().map_or(&Machine::default(), |node| &node.machine), unstarted.into());
+            // A write that lowers the target frees no room until it is known to have landed.
+            let write = memory.writing.and_then(|id| pass.memory.unsettled.get(&id)?.intent.action.resize());
+            let uncounted = unstarted + write.map_or(0, |resize| resize.from.saturating_sub(resize.to));
+            totals.add(pass.world, node.as_ref().map_or(&Machine::default(), |node| &node.machine), uncounted.into());
             Offer { node, obstacle: obstacle(pass, group), bought: 0, busy: memory.writing.is_some() }
         };
         Self { offers: census.groups.iter().map(&mut offer).collect(), totals }

@@ -88,8 +88,7 @@ fn discard(pass: &mut Pass, group: &GroupStanding, just_given_up: &[Str]) {
         let given_up = boot.given_up || just_given_up.binary_search(id).is_ok();
         let due = (given_up || (boot.orphaned && has_waited(boot.since))) && boot.spared.is_none_or(has_waited);
         let failed = fault_of(pass, group, id).is_some();
-        let forced = if failed { policy.force_delete_failed } else { policy.force_delete_unregistered };
-        if due && (above_min > 0 || forced) {
+        if due && (above_min > 0 || policy.forces_delete(failed)) {
             above_min = above_min.saturating_sub(1);
             pass.plan.discards.push(Discard { group: group.id.clone(), instance: id.clone(), failed });
         }

@@ -35,8 +35,11 @@ pub(super) fn shrink(pass: &mut Pass) {
         match eligibility::assess(pass, &mut rules, at) {
             Ok(candidate) => candidates.push(candidate),
             Err(verdict) => {
+                // Pods moved to a node whose removal is to be tried again would be moved back, and so on for ever.
+                if !matches!(verdict, NodeVerdict::RetryLater { .. }) {
+                    destinations.add_staying(pass, at);
+                }
                 verdicts.insert(at, verdict);
-                destinations.add_staying(pass, at);
             }
         }
     }

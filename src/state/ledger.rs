@@ -21,14 +21,27 @@ impl GroupMemory {
         follows_writes && self.expected.is_some_and(|it| it.is_met_by(read.target) || time >= it.since + SETTLING_TIME)
     }
 
+    /// Whether a read takes back a write that an earlier one showed, too soon to be believed.
+    pub fn is_relapse(&self, target: u32, time: Time) -> bool {
+        self.expected.is_none() && self.assurance(time).is_some_and(|it| !it.is_met_by(target))
+    }
+
+    /// What our writes have left, for as long as a read may say otherwise.
+    pub(super) fn assurance(&self, time: Time) -> Option<Expectation> {
+        self.expected.or(self.confirmed.filter(|it| time < it.since + SETTLING_TIME))
+    }
+
     pub(super) fn read(&mut self, world: &World, group: &Group, read: &GroupRead, time: Time) {
         if self.yields_to(read, time)
             && let Some(expected) = self.expected.take()
-            // After a long pause, anyone may have lowered the target.
-            && (expected.floor && !expected.is_met_by(read.target) && time < expected.since + SETTLING_TIME * 2)
         {
-            let message = format!("the cloud accepted a size of {} and then reported {}", expected.target, read.target);
-            self.refusal = Some(Fault::other("sizeReverted", message));
+            self.confirmed = Some(expected);
+            // After a long pause, anyone may have lowered the target.
+            if expected.floor && !expected.is_met_by(read.target) && time < expected.since + SETTLING_TIME * 2 {
+                let message =
+                    format!("the cloud accepted a size of {} and then reported {}", expected.target, read.target);
+                self.refusal = Some(Fault::other("sizeReverted", message));
+            }
         }
         let options = world.options(Some(&read.group));
         for (id, state) in &read.changed {

@@ -200,6 +200,7 @@ impl Memory {
                 },
                 failed_removal: old.and_then(|old| old.failed_removal),
                 released: old.is_some_and(|old| old.released),
+                vain_drains: old.and_then(|old| old.vain_drains),
             };
             self.nodes.insert(name.clone(), memory);
         }
@@ -217,7 +218,7 @@ impl Memory {
         let mut before = None;
         if let Some(resize) = intent.action.resize() {
             self.edit(&resize.group, |memory| {
-                before = memory.expected;
+                before = memory.assurance(time);
                 memory.begin(intent, resize, time);
             });
         }
@@ -260,14 +261,23 @@ impl Memory {
     }
 
     fn end_removal(&mut self, removal: &Removal, abandoned: Option<&Abandonment>, time: Time) {
-        let unsent = self.drains.remove(&removal.node).is_some_and(|drain| drain.stage < Stage::Deleting);
+        let stage = self.drains.remove(&removal.node).map(|drain| drain.stage);
+        let unsent = stage.is_some_and(|stage| stage < Stage::Deleting);
         let (Some(why), Some(memory)) = (abandoned, self.nodes.get_mut(&removal.node)) else { return };
         // After a restart the log may be an old one, and a delete that it knows nothing of may be under way.
         memory.released = unsent && !matches!(why, Abandonment::Restarted | Abandonment::NodeGone);
-        if !matches!(why, Abandonment::Restarted | Abandonment::Doubt) {
-            memory.unneeded_since = None;
+        if matches!(why, Abandonment::Restarted | Abandonment::Doubt) {
+            return;
         }
-        if why.is_failure() {
+        memory.unneeded_since = None;
+        let has_evicted = stage >= Some(Stage::Evicting) && !removal.moves.is_empty();
+        // One drain in vain may be bad luck, and a second is a pattern.
+        let mut is_pattern = false;
+        if has_evicted || matches!(why, Abandonment::PodStayed { .. }) {
+            is_pattern = memory.vain_drains.is_some();
+            *memory.vain_drains.get_or_insert(0) += 1;
+        }
+        if why.is_failure() || is_pattern {
             memory.failed_removal = Some(time);
         }
     }
