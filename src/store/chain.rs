@@ -11,7 +11,7 @@ use crate::model::Uid;
 
 /// The position of a batch's last record, and the batch's hash. As text: `<position>:<64 hex digits>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
-#[schemars(with = "String")]
+#[schemars(with = "String", extend("pattern" = "^[0-9]{1,18}:[0-9a-f]{64}$"))]
 pub struct Head {
     pub position: Position,
     pub hash: Hash,

@@ -10,6 +10,8 @@ import csv
 import os
 import random
 import statistics
+import subprocess
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -121,9 +123,8 @@ def _settle(c: Cluster, quiet: float, within: float) -> None:
     c.until(settled, within, lambda: f"not settled: {c.state()}")
 
 
-def large_cluster(c: Cluster) -> Json:
-    """Start-up, reaction to one pod, a minute of churn, then a burst of two constrained pods for every node."""
-    rng = random.Random(SEED)
+def _boot_large(c: Cluster) -> list[Json]:
+    """Returns the pods that fill it."""
     c.boot(
         *(
             Group(
@@ -140,7 +141,23 @@ def large_cluster(c: Cluster) -> Json:
         ),
         controllers=False,
     )
-    resident = _fill(c)
+    return _fill(c)
+
+
+def _reactions(c: Cluster, pods: list[Json], rng: random.Random) -> list[float]:
+    """For each pod in turn, the time from its refusal to the cloud call."""
+    reactions = []
+    for count, pod in enumerate(pods, c.cloud.added() + 1):
+        time.sleep(rng.uniform(3, 8))
+        sent = _refuse(c, pod)
+        reactions.append(_added(c, count, 300) - sent)
+    return reactions
+
+
+def large_cluster(c: Cluster) -> Json:
+    """Start-up, reaction to one pod, a minute of churn, then a burst of two constrained pods for every node."""
+    rng = random.Random(SEED)
+    resident = _boot_large(c)
     whole_node = _app(c, "whole-node", "16", "1Gi")
     singles = [whole_node(n) for n in range(8)]
     kinds: list[Callable[[str], Json]] = [
@@ -158,11 +175,7 @@ def large_cluster(c: Cluster) -> Json:
     autoscaler = c.start("--max-node-provision-time=24h", quick=False)
     figures = {"start_s": _added(c, 1, 600) - autoscaler.started, "start_cpu_s": autoscaler.cpu_seconds()}
 
-    reactions = []
-    for count, pod in enumerate(singles[1:], 2):
-        time.sleep(rng.uniform(3, 8))
-        sent = _refuse(c, pod)
-        reactions.append(_added(c, count, 300) - sent)
+    reactions = _reactions(c, singles[1:], rng)
     figures |= {"react_median_s": statistics.median(reactions), "react_max_s": max(reactions)}
 
     start, cpu = time.monotonic(), autoscaler.cpu_seconds()
@@ -190,6 +203,39 @@ def large_cluster(c: Cluster) -> Json:
         )
         / 2**20,
     }
+    return {name: round(value, 3) for name, value in figures.items()}
+
+
+def reaction_beside_readers(c: Cluster) -> Json:
+    """tidelog only: the reaction to one pod, alone and then while its API answers and replays without pause."""
+    rng = random.Random(SEED)
+    _boot_large(c)
+    whole_node = _app(c, "whole-node", "16", "1Gi")
+    first, *pods = [whole_node(n) for n in range(15)]
+    _refuse(c, first)
+    autoscaler = c.start("--max-node-provision-time=24h", quick=False)
+    _added(c, 1, 600)
+    alone, alone_mib = _reactions(c, pods[:7], rng), autoscaler.peak_mib()
+
+    done, server = threading.Event(), f"--server=http://127.0.0.1:{autoscaler.api_port}"
+
+    def keep_asking(question: str) -> int:
+        answers = 0
+        while not done.is_set():
+            subprocess.run([c.command[0], *question.split(), server], check=True, stdout=subprocess.DEVNULL)
+            answers += 1
+        return answers
+
+    questions = ["replay what-if --limit=pool-00=0:900", "verify", "state", "explain pod/whole-node-0"]
+    with ThreadPoolExecutor(len(questions)) as pool:
+        counts = pool.map(keep_asking, questions)
+        try:
+            beside = _reactions(c, pods[7:], rng)
+        finally:
+            done.set()
+    figures = {"answers": sum(counts), "alone_peak_mib": alone_mib, "beside_peak_mib": autoscaler.peak_mib()}
+    for name, reactions in (("alone", alone), ("beside", beside)):
+        figures |= {f"{name}_median_s": statistics.median(reactions), f"{name}_max_s": max(reactions)}
     return {name: round(value, 3) for name, value in figures.items()}
 
 

@@ -83,7 +83,9 @@ def record(c: Cluster, seed: int, flags: list[str], placeholders: bool) -> Measu
 
     founded = sum(group.size for group in c.cloud.groups.values()) * (end - start)
     resized = sum(resize.delta * max(0, end - max(resize.at, start)) for resize in c.cloud.resizes)
-    return Measures(since.isoformat(), until.isoformat(), (founded + resized) / 3600, waits.total(start, end), evictions)
+    return Measures(
+        since.isoformat(), until.isoformat(), (founded + resized) / 3600, waits.total(start, end), evictions
+    )
 
 
 def _timeline(c: Cluster, chance: random.Random) -> list[tuple[float, Callable[[], object]]]:

@@ -38,6 +38,7 @@ const ALIASES: [(&str, &str); 8] = [
 #[derive(Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 pub struct Explain {
     /// KIND/NAME or KIND/NAMESPACE/NAME, such as pod/web-0, deploy/shop/web or node/pool-7; it may be long gone
+    #[schemars(pattern("^[^/]+(/[^/]+){1,2}$"), example = &"deploy/web", example = &"node/spot-1")]
     pub subject: String,
     /// Where a name is in several namespaces
     #[arg(short, long)]
