@@ -40,6 +40,11 @@ async fn main() -> Result<()> {
     let page = |filter: &str, value: String| history(serde_json::json!({ filter: value, "limit": 50 }));
     let window = |time: Time| Window { since: Some(Moment::At(time - Span::hours(2))), until: Some(Moment::At(time)) };
 
+    let of_workload = |(workload, time): &(String, Time)| {
+        history(serde_json::json!({"workload": workload.rsplit('/').next(), "until": time, "limit": 50}))
+    };
+    let workload_pages: Vec<_> = workloads.iter().map(of_workload).collect();
+
     println!("| Question | Asked | Median | Slowest |\n|---|---|---|---|");
     time(&reader, "`explain` a pod", pods.iter().map(|pod| explain(format!("pod/{pod}"), None))).await?;
     time(&reader, "`explain` a long-lived pod", old_pods.iter().map(|pod| explain(format!("pod/{pod}"), None))).await?;
@@ -49,6 +54,7 @@ async fn main() -> Result<()> {
     time(&reader, "`history`, a page of 50", pages).await?;
     time(&reader, "`history --pod`", pods.iter().map(|pod| page("pod", pod.clone()))).await?;
     time(&reader, "`history --node`", nodes.iter().map(|node| page("node", node.clone()))).await?;
+    time(&reader, "`history --workload`", workload_pages).await?;
     time(&reader, "`state --at`", times.iter().map(|time| audit::StateAt { at: Some(Moment::At(*time)), nodes: true }))
         .await?;
     time(&reader, "`audit diff`, two hours", times.iter().map(|it| audit::Compare { window: window(*it), top: None }))

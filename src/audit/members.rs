@@ -2,21 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{AuditError, Filter};
+use super::{AuditError, Filter, kinds::plain_kind};
 use crate::{
     event::Event,
     model::*,
     store::{self, Entry, Order, Search, Segment, Subject, Trouble, View},
 };
-
-const SHORT_KINDS: [(&str, &str); 6] = [
-    ("deploy", "deployment"),
-    ("rs", "replicaset"),
-    ("rc", "replicationcontroller"),
-    ("sts", "statefulset"),
-    ("ds", "daemonset"),
-    ("cj", "cronjob"),
-];
 
 /// A namespace, a workload, or a workload in a namespace.
 pub struct Family<'a> {
@@ -41,16 +32,14 @@ impl<'a> Family<'a> {
             [] if filter.namespace.is_none() => return Ok(None),
             [] => (None, None),
             [name] => (None, Some(name)),
-            [kind, name] => (Some(kind.to_lowercase()), Some(name)),
+            [kind, name] => (Some(plain_kind(kind)), Some(name)),
             _ => {
                 return Err(AuditError::Invalid(
                     "give a workload as deploy/web or web, and its namespace apart".into(),
                 ));
             }
         };
-        let in_full =
-            |kind: String| SHORT_KINDS.iter().find(|(short, _)| *short == kind).map_or(kind, |it| it.1.into());
-        Ok(Some(Self { namespace: filter.namespace.as_deref(), kind: kind.map(in_full), name }))
+        Ok(Some(Self { namespace: filter.namespace.as_deref(), kind, name }))
     }
 
     pub async fn members(&self, view: &mut View, segment: &Segment) -> Result<Members, Trouble> {

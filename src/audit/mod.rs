@@ -15,6 +15,7 @@ mod focus;
 mod groups;
 mod incident;
 mod inquiry;
+mod kinds;
 #[cfg(test)]
 mod known_answers;
 mod load;

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from cluster import Cluster, check
 from control_plane import Json
-from recording import Measures, record
+from recording import PRIORITIES, Measures, record
 
 SEED = int(os.environ.get("RIG_SEED", 1))
 TOLERANCE = 0.05
@@ -35,7 +35,8 @@ def utilisation_threshold(c: Cluster) -> Json:
 
 
 def expander(c: Cluster) -> Json:
-    return _compare(c, "--expander=least-nodes")
+    """The priorities prefer the large group, which least-waste passes over."""
+    return _compare(c, "--expander=priority")
 
 
 def placeholders(c: Cluster) -> Json:
@@ -47,8 +48,8 @@ def _compare(c: Cluster, change: str, placeholders: bool = False) -> Json:
     with ThreadPoolExecutor(2) as pool:
         (log, a), (_, b) = pool.map(lambda flags: _recording(c, flags, placeholders), [[], [change]])
     window = [f"--since={a.since}", f"--until={a.until}"]
-    command = [c.command[0], "replay", "what-if", f"--store={log}", *window, "--output=json", "--", change]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [c.command[0], "replay", "what-if", f"--store={log}", *window, "--priorities=-", "-ojson", "--", change]
+    result = subprocess.run(command, input=PRIORITIES, capture_output=True, text=True)
     check(result.returncode == 0, f"what-if: {result.stderr}".strip())
     report = json.loads(result.stdout)
 

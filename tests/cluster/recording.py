@@ -16,12 +16,13 @@ from datetime import UTC, datetime
 from cloud import Group
 from cluster import Cluster, check
 from kubelet import is_daemon
-from manifests import bare_pod, budget, daemon_set, deployment
+from manifests import bare_pod, budget, daemon_set, deployment, priorities
 
 SECONDS, SETTLING_SECONDS = 240, 10
 PEAK_CORES = 16  # Of each app.
 APPS = {"api": (0.9, 2), "web": (1.2, 2), "index": (1.5, 7), "model": (1.9, 4)}  # Cores and GiB of a pod.
 PLACEHOLDERS = 3
+PRIORITIES = "{20: [large], 10: [small]}"
 
 
 @dataclass
@@ -60,6 +61,8 @@ def record(c: Cluster, seed: int, flags: list[str], placeholders: bool) -> Measu
     )
     waits = Waits(c)
     c.apply(daemon_set("agent", "100m"), budget("api", maxUnavailable=1))
+    if "--expander=priority" in flags:
+        c.apply(priorities(PRIORITIES))
     if placeholders:
         c.apply(
             {"kind": "PriorityClass", "metadata": {"name": "placeholder"}, "value": -1},

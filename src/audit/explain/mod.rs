@@ -18,21 +18,10 @@ pub(super) use workload::scaling;
 use super::{
     AuditError, Moment, Question,
     inquiry::{Inquiry, inquire},
+    kinds::plain_kind,
     telling::{Telling, answer_by_sheet},
 };
 use crate::{model::Time, report::Sheet, store::Reader};
-
-/// kubectl's short names.
-const ALIASES: [(&str, &str); 8] = [
-    ("po", "pod"),
-    ("no", "node"),
-    ("deploy", "deployment"),
-    ("sts", "statefulset"),
-    ("ds", "daemonset"),
-    ("rs", "replicaset"),
-    ("rc", "replicationcontroller"),
-    ("cj", "cronjob"),
-];
 
 /// Say why a pod or a workload waited, or why a node came, stays or went
 #[derive(Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
@@ -89,13 +78,6 @@ impl Explain {
         };
         Ok((plain_kind(kind), namespace, name))
     }
-}
-
-/// `Deployments.apps` and `deploy` are `deployment`.
-fn plain_kind(typed: &str) -> String {
-    let kind = typed.split('.').next().unwrap_or(typed).to_lowercase();
-    let known = ALIASES.iter().find(|(short, long)| kind == *short || kind.strip_suffix('s') == Some(*long));
-    known.map_or(if kind == "jobs" { "job" } else { &kind }, |(_, long)| *long).into()
 }
 
 impl Explanation {

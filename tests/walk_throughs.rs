@@ -1,9 +1,18 @@
-//! Runs the commands of `docs/audit.md`, and compares their output with what the page shows.
+//! Runs the commands that the docs show on the demo's log, and compares their output with the page.
 
 use std::{env, fs, path::Path, process::Command};
 
 #[test]
-fn the_walk_through_shows_real_output() {
+fn audit() {
+    shows_real_output("docs/audit.md", 9);
+}
+
+#[test]
+fn replay() {
+    shows_real_output("docs/replay.md", 2);
+}
+
+fn shows_real_output(page: &str, least_commands: usize) {
     let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
     let tidelog = |arguments: &[&str]| {
         let output = Command::new(env!("CARGO_BIN_EXE_tidelog")).args(arguments).current_dir(&folder).output().unwrap();
@@ -13,14 +22,14 @@ fn the_walk_through_shows_real_output() {
     };
     tidelog(&["simulate", root.join("src/cli/demo.yaml").to_str().unwrap(), "--store", "tidelog.db"]);
 
-    let page = root.join("docs/audit.md");
+    let page = root.join(page);
     let shown = fs::read_to_string(&page).unwrap().replace("\r\n", "\n");
     let rerun = |block: &str| match block.strip_prefix("console\n$ tidelog ").and_then(|rest| rest.lines().next()) {
         Some(command) => format!("console\n$ tidelog {command}\n{}", tidelog(&Vec::from_iter(command.split(' ')))),
         None => block.into(),
     };
     let real = shown.split("```").map(rerun).collect::<Vec<_>>().join("```");
-    assert!(real.matches("$ tidelog").count() >= 9);
+    assert!(real.matches("$ tidelog").count() >= least_commands);
     if env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
         return fs::write(page, real).unwrap();
     }
