@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{
     counters::{Members, Selects, Subject, is_per_pod, selects_pod, selects_template},
     hosts::{Filter, Host},
@@ -70,7 +72,7 @@ impl Index {
         let Some(host) = &self.slots[node.0].host else { return Err(Misfit::NodeSelector) };
         let profile = &self.profiles[shape.profile];
         let rules = profile.rules.as_ref().expect("check_alone compiled them");
-        self.check_spread(rules, &profile.template, pod, host)?;
+        self.check_spread(rules, &profile.template, pod, node, host)?;
         self.check_affinity(rules, &profile.template, pod, host)
     }
 
@@ -84,7 +86,7 @@ impl Index {
             return Err(Misfit::NodeSelector);
         }
         self.hosts.passes(filter, host)?;
-        if !volumes.topology.iter().all(|selector| self.hosts.selects(selector, host)) {
+        if !storage.serves(volumes, |selector| self.hosts.selects(selector, host)) {
             return Err(Misfit::VolumeTopology);
         }
         if let Some(resource) = template.requests.first_lacking(&slot.free) {
@@ -135,27 +137,43 @@ impl Index {
             if at_most + storage.attached(&host.name, driver).count() <= limit as usize {
                 continue;
             }
-            let mut attached: rustc_hash::FxHashSet<_> = storage.attached(&host.name, driver).collect();
+            let mut attached = FxHashSet::default();
             for tenant in &slot.tenants {
                 attached.extend(storage.mounted(&tenant.pod, self.template(tenant), driver));
             }
-            let before = attached.len();
-            attached.extend(storage.mounted(pod, template, driver));
-            if attached.len() > before && attached.len() > limit as usize {
+            // The scheduler counts a disk that no pod here uses as new, even if it is still attached.
+            let new: FxHashSet<_> =
+                storage.mounted(pod, template, driver).filter(|it| !attached.contains(it)).collect();
+            attached.extend(storage.attached(&host.name, driver));
+            if !new.is_empty() && attached.len() + new.len() > limit as usize {
                 return Err(Misfit::AttachLimit { driver: driver.clone(), limit });
             }
         }
         Ok(())
     }
 
-    fn check_spread(&self, rules: &Rules, template: &PodTemplate, pod: &Pod, host: &Host) -> Result<(), Misfit> {
+    fn check_spread(
+        &self,
+        rules: &Rules,
+        template: &PodTemplate,
+        pod: &Pod,
+        node: NodeId,
+        host: &Host,
+    ) -> Result<(), Misfit> {
         for (spread, &counter) in template.spread.iter().zip(&rules.spread) {
             let topology_key = || spread.topology_key.clone();
             let around = self.counters.around(&self.hosts, counter, host);
             let around = around.ok_or_else(|| Misfit::MissingTopology { topology_key: topology_key() })?;
             let label = |key: &str| template.labels.get(key).or_else(|| pod.own_labels.get(key));
             let itself = u32::from(spread.selector.as_ref().is_some_and(|selector| selector.matches_with(label)));
-            if (around + itself).saturating_sub(self.counters.least(counter, spread.min_domains)) > spread.max_skew {
+            let (around, least) = if pod.pinned_to.is_some() && spread.honours_node_affinity {
+                // A pin is node affinity, and leaves one node to count.
+                let here = self.counted_on(counter, node);
+                (here, if spread.min_domains > 1 { 0 } else { here })
+            } else {
+                (around, self.counters.least(counter, spread.min_domains))
+            };
+            if (around + itself).saturating_sub(least) > spread.max_skew {
                 return Err(Misfit::Spread { topology_key: topology_key() });
             }
         }
@@ -168,7 +186,7 @@ impl Index {
         // The first of a set of pods that want each other's company may go anywhere.
         let is_first = || {
             rules.affinity.iter().all(|counter| self.counters.is_empty(*counter))
-                && template.affinity.iter().all(selects_it)
+                && template.affinity.iter().all(|term| selects_it(&as_own_term(term)))
         };
         for (term, &counter) in template.affinity.iter().zip(&rules.affinity) {
             if !around(counter).is_some_and(|pods| pods > 0 || is_first()) {
@@ -215,7 +233,11 @@ impl Index {
         };
         let mut matching = |terms: &[PodTerm], key: &Str| {
             let key = self.hosts.key(key);
-            self.counter(Subject { members: Members::Matching(terms.to_vec()), key, area: None })
+            self.counter(Subject {
+                members: Members::Matching(terms.iter().map(as_own_term).collect()),
+                key,
+                area: None,
+            })
         };
         let affinity = template.affinity.iter().map(|term| matching(&template.affinity, &term.topology_key)).collect();
         let anti_affinity = template.anti_affinity.iter();
@@ -244,4 +266,14 @@ impl Index {
             guards_seen: 0,
         }
     }
+}
+
+/// How kube-scheduler 1.34 and 1.35 read a term of the pod that they are placing. They also try its namespace selector
+/// on no labels at all, so one that only excludes selects every namespace.
+fn as_own_term(term: &PodTerm) -> PodTerm {
+    let mut term = term.clone();
+    if let Some(selector) = term.namespace_selector.as_mut().filter(|it| it.matches(&Labels::default())) {
+        *selector = Selector::default();
+    }
+    term
 }

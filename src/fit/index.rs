@@ -242,6 +242,16 @@ impl Index {
         id
     }
 
+    /// How many of a node's pods a counter holds.
+    pub(super) fn counted_on(&self, counter: usize, node: NodeId) -> u32 {
+        let is_counted = |tenant: &&Tenant| {
+            let (profile, subject) = (&self.profiles[tenant.profile], self.counters.subject(counter));
+            let membership = profile.counted_in.iter().find(|(id, _)| *id == counter);
+            membership.is_some_and(|(_, selects)| profile.is_member(subject, *selects, &tenant.pod, &self.namespaces))
+        };
+        self.tenants(node).iter().filter(is_counted).count() as u32
+    }
+
     fn add_profile(&mut self, template: &Arc<PodTemplate>, terminating: bool) -> usize {
         let mut profile = Profile {
             template: template.clone(),
@@ -297,10 +307,10 @@ impl Index {
         let (slot, profile) = (&mut self.slots[node.0], &mut self.profiles[tenant.profile]);
         slot.free.add(&profile.template.requests, i64::from(-change));
         bump(&mut profile.nodes, node, change);
+        let Some(host) = &slot.host else { return };
         for claim in &tenant.pod.claims {
             bump(&mut self.claim_users, Key::new(profile.template.namespace.clone(), claim.clone()), change);
         }
-        let Some(host) = &slot.host else { return };
         for &(counter, selects) in &profile.counted_in {
             if profile.is_member(self.counters.subject(counter), selects, &tenant.pod, &self.namespaces) {
                 self.counters.count_pod(&mut self.hosts, counter, host, change);

@@ -1,5 +1,7 @@
 //! The index against a checker that keeps no counters and tries every pod, and the volume rules case by case.
 
+mod corners;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use proptest::{
@@ -296,7 +298,7 @@ impl Disks {
     }
 
     fn bind(&mut self, name: &str, zone: &str, claim: Claim) {
-        let volume = Volume { driver: Some("csi".into()), topology: vec![in_zone(zone)], offer: None };
+        let volume = Volume { driver: Some("csi".into()), topology: vec![in_zone(zone)], ..Volume::default() };
         self.add(Source::Volumes, name, Object::Volume(Box::new(volume)));
         self.add(Source::Claims, name, Object::Claim(Box::new(Claim { volume: Some(name.into()), ..claim })));
     }
@@ -359,7 +361,7 @@ fn an_unbound_claim_goes_where_it_can_be_provisioned() {
 #[test]
 fn attach_limits_count_each_volume_once_and_leftover_attachments_too() {
     let mut disks = Disks::new();
-    ["one", "two"].into_iter().for_each(|name| disks.bind(name, "a", Claim::default()));
+    ["one", "two", "old"].into_iter().for_each(|name| disks.bind(name, "a", Claim::default()));
     disks.add(Source::CsiNodes, "a", Object::CsiNode([("csi".into(), 2)].into()));
     disks.mount("one", "a");
     assert_eq!(disks.verdicts("two")[0], Ok(()));

@@ -25,11 +25,21 @@ pub struct Storage {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct VolumeNeeds {
     /// Each must select the node.
-    pub topology: Vec<NodeSelector>,
+    topology: Vec<NodeSelector>,
+    /// The smallest first, as the scheduler serves them.
+    unbound: Vec<Unbound>,
     /// The CSI driver of each volume that has one.
     pub drivers: Vec<Str>,
     /// Which of the pod's claims are `ReadWriteOncePod`.
     pub exclusive: Vec<usize>,
+}
+
+/// A claim that takes the first of its offers that the node can reach, or else has a volume made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Unbound {
+    bytes: i64,
+    offers: Vec<Str>,
+    provisioned: NodeSelector,
 }
 
 /// What makes two uses the same attachment.
@@ -102,13 +112,26 @@ impl Storage {
                 |claim: &Claim| claim.owner.is_some_and(|it| it != pod.uid) && name.starts_with(&*pod.name);
             let claim =
                 self.claims.get(&key).filter(|it| !it.unusable && !is_leftover(it)).ok_or_else(|| name.clone())?;
-            needs.topology.extend(self.topology(&key, claim).ok_or_else(|| name.clone())?);
+            self.locate(&key, claim, &mut needs).ok_or_else(|| name.clone())?;
             needs.drivers.extend(self.driver(claim).cloned());
             if claim.modes.contains(AccessModes::READ_WRITE_ONCE_POD) {
                 needs.exclusive.push(at);
             }
         }
+        needs.unbound.sort_by_key(|claim| claim.bytes);
         Ok(needs)
+    }
+
+    /// Whether a node can have a volume for each claim. No two claims share one.
+    pub(super) fn serves(&self, needs: &VolumeNeeds, selects_node: impl Fn(&NodeSelector) -> bool) -> bool {
+        let is_reachable = |name: &Str| self.volumes[name].offered_topology().iter().all(&selects_node);
+        let mut taken = Vec::new();
+        needs.topology.iter().all(&selects_node)
+            && needs.unbound.iter().all(|claim| {
+                let offer = claim.offers.iter().find(|name| !taken.contains(name) && is_reachable(name));
+                taken.extend(offer);
+                offer.is_some() || selects_node(&claim.provisioned)
+            })
     }
 
     /// The disks of one driver that a pod uses.
@@ -126,9 +149,11 @@ impl Storage {
             .chain(inline.map(|disk| Disk::Inline(&disk.id)))
     }
 
+    /// The scheduler leaves out an attachment whose volume is missing or in-tree.
     pub(super) fn attached<'a>(&'a self, node: &str, driver: &'a Str) -> impl Iterator<Item = Disk<'a>> {
         let attachments = self.attachments.get(node).into_iter().flat_map(BTreeMap::values);
-        attachments.filter(move |held| held.driver == *driver).filter_map(|held| held.volume.as_ref().map(Disk::Volume))
+        let volumes = attachments.filter(move |held| held.driver == *driver).filter_map(|held| held.volume.as_ref());
+        volumes.filter(|name| self.volumes.get(*name).is_some_and(|volume| !volume.in_tree)).map(Disk::Volume)
     }
 
     fn driver(&self, claim: &Claim) -> Option<&Str> {
@@ -138,29 +163,40 @@ impl Storage {
         }
     }
 
-    /// `None` if the claim is of no use anywhere.
-    fn topology(&self, key: &Key, claim: &Claim) -> Option<Vec<NodeSelector>> {
+    /// Adds where a claim can be used. `None` if it is of no use anywhere.
+    fn locate(&self, key: &Key, claim: &Claim, needs: &mut VolumeNeeds) -> Option<()> {
         if let Some(name) = &claim.volume {
-            return Some(self.volumes.get(name)?.topology.clone());
+            needs.topology.extend_from_slice(&self.volumes.get(name)?.topology);
+            return Some(());
         }
         let class = self.classes.get(&claim.class).filter(|class| class.waits_for_consumer)?;
         let provisioned = self.provisionable(claim, class);
         if let Some(node) = &claim.selected_node {
             let name = vec![Requirement::equals("metadata.name", node.clone())];
-            return Some(vec![provisioned, NodeSelector(vec![NodeTerm { name, ..NodeTerm::default() }])]);
+            needs.topology.extend([provisioned, NodeSelector(vec![NodeTerm { name, ..NodeTerm::default() }])]);
+        } else {
+            let offers = self.offers_for(key, claim);
+            // Its size matters only against the pod's other claims, for the same offers.
+            let bytes = if offers.is_empty() { 0 } else { claim.bytes };
+            needs.unbound.push(Unbound { bytes, offers, provisioned });
         }
-        let offered = self.offers.iter().map(|name| &self.volumes[name]).filter(|volume| {
-            volume.offer.as_ref().is_some_and(|offer| {
-                let chosen =
-                    offer.reserved_for.as_ref().map_or_else(|| claim.selector.matches(&offer.labels), |by| by == key);
-                chosen
-                    && (offer.class == claim.class && offer.block == claim.block)
-                    && (offer.bytes >= claim.bytes && offer.modes.contains(claim.modes))
-            })
+        Some(())
+    }
+
+    /// The volume that is reserved for the claim, or else those that suit it, the smallest first.
+    fn offers_for(&self, key: &Key, claim: &Claim) -> Vec<Str> {
+        let offers = self.offers.iter().filter_map(|name| Some((name, self.volumes[name].offer.as_ref()?)));
+        let mut offers: Vec<_> = offers
+            .filter(|(_, offer)| offer.class == claim.class && offer.block == claim.block && offer.bytes >= claim.bytes)
+            .collect();
+        if let Some((name, _)) = offers.iter().find(|(_, offer)| offer.reserved_for.as_ref() == Some(key)) {
+            return vec![(*name).clone()];
+        }
+        offers.retain(|(_, offer)| {
+            offer.reserved_for.is_none() && offer.modes.contains(claim.modes) && claim.selector.matches(&offer.labels)
         });
-        let mut terms: BTreeSet<_> = provisioned.0.into_iter().collect();
-        terms.extend(offered.flat_map(|volume| intersection(&volume.topology).0));
-        Some(vec![NodeSelector(terms.into_iter().collect())])
+        offers.sort_by_key(|(_, offer)| offer.bytes);
+        offers.into_iter().map(|(name, _)| name.clone()).collect()
     }
 
     fn provisionable(&self, claim: &Claim, class: &StorageClass) -> NodeSelector {

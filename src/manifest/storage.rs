@@ -125,8 +125,10 @@ impl Manifest<VolumeSpec, Status> {
         let (labels, migration) = (metadata.labels(), spec.migration());
         let affinity = spec.node_affinity.required.as_ref().map(NodeTerms::selector);
         let on_offer = status.phase == "Available" || (status.phase == "Pending" && spec.claim_ref.is_some());
+        let as_written = topology::of_volume(affinity.clone(), &Labels::default(), None);
+        let topology = topology::of_volume(affinity, &labels, migration.as_ref());
         Volume {
-            topology: topology::of_volume(affinity, &labels, migration.as_ref()),
+            in_tree: migration.is_some(),
             driver: spec.csi.map(|csi| csi.driver).or(migration.map(|migration| migration.driver.into())),
             offer: (on_offer && metadata.deleted().is_none()).then(|| VolumeOffer {
                 class: class(&metadata, &spec.storage_class_name),
@@ -135,7 +137,9 @@ impl Manifest<VolumeSpec, Status> {
                 block: spec.volume_mode == "Block",
                 labels,
                 reserved_for: spec.claim_ref.map(|claim| Key::new(claim.namespace, claim.name)),
+                affinity: (as_written != topology).then_some(as_written),
             }),
+            topology,
         }
     }
 }

@@ -59,6 +59,16 @@ pub struct Volume {
     /// Present while a claim may still bind to it.
     #[n(2)]
     pub offer: Option<VolumeOffer>,
+    #[n(3)]
+    #[cbor(default)]
+    pub in_tree: bool,
+}
+
+impl Volume {
+    /// Where the scheduler would give it to a claim that is not bound yet.
+    pub fn offered_topology(&self) -> &[NodeSelector] {
+        self.offer.as_ref().and_then(|offer| offer.affinity.as_ref()).unwrap_or(&self.topology)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -76,6 +86,9 @@ pub struct VolumeOffer {
     /// Its `claimRef`.
     #[n(5)]
     pub reserved_for: Option<Key>,
+    /// Its node affinity as written, if `Volume::topology` is not just that.
+    #[n(6)]
+    pub affinity: Option<Vec<NodeSelector>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

@@ -68,7 +68,8 @@ impl Cluster {
         let suitable = self.offers.iter().filter_map(|name| {
             let volume = self.volume(name)?;
             let offer = volume.offer.as_ref()?;
-            let reaches = |node: &Node| volume.topology.iter().all(|to| to.matches(&node.name, &node.machine.labels));
+            let reaches =
+                |node: &Node| volume.offered_topology().iter().all(|to| to.matches(&node.name, &node.machine.labels));
             let suits = (offer.class == claim.class && offer.block == claim.block && offer.bytes >= claim.bytes)
                 && (offer.modes.contains(claim.modes) && claim.selector.matches(&offer.labels))
                 && (offer.reserved_for.as_ref().is_none_or(|owner| owner == key) && node.is_none_or(reaches));
@@ -83,5 +84,5 @@ fn provision(claim: &Key, class: &StorageClass, node: Option<&Node>) -> Option<(
     let in_zone = |zone: &Str| NodeSelector(vec![Selector(vec![Requirement::equals(ZONE_LABEL, zone.clone())]).into()]);
     let zone = node.and_then(|node| node.machine.labels.get(ZONE_LABEL));
     let topology = zone.map(in_zone).or_else(|| class.allowed_topologies.clone()).into_iter().collect();
-    Some((format!("pvc-{}-{}", claim.namespace, claim.name).into(), Volume { driver, topology, offer: None }))
+    Some((format!("pvc-{}-{}", claim.namespace, claim.name).into(), Volume { driver, topology, ..Volume::default() }))
 }

@@ -197,7 +197,7 @@ def large_cluster(c: Cluster) -> Json:
         "burst_lag_s": max(0, _added(c, c.cloud.added(), 0) - last),
         "burst_nodes": c.cloud.added() - before,
         "burst_nodes_least": least,
-        "peak_mib": autoscaler.peak_mib(),
+        "peak_mib": autoscaler.memory_mib("VmHWM"),
         "disk_mib": sum(
             f.stat().st_size for f in autoscaler.folder.rglob("*") if f.is_file() and f.name != "autoscaler.log"
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import struct
 import threading
 import time
@@ -14,7 +16,7 @@ from typing import Any
 
 import grpc
 
-from control_plane import ControlPlane, Json, free_port
+from control_plane import AWAY, Conflict, ControlPlane, Json, NotFound, free_port
 
 SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 GPU, GPU_LABEL, ZONE = "nvidia.com/gpu", "rig/accelerator", "topology.kubernetes.io/zone"
@@ -82,6 +84,12 @@ def parse(data: bytes) -> Message:
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _later(seconds: float, step: Callable[[], None]) -> None:
+    timer = threading.Timer(seconds, step)
+    timer.daemon = True
+    timer.start()
 
 
 def hourly_price(cpu: float, memory_gib: float, gpus: int) -> float:
@@ -187,7 +195,8 @@ class Cloud:
         self.resizes: list[Resize] = []
         self.since = now()
         self.calls = 0
-        self.after_increase: Callable[[], None] | None = None  # Runs once an increase is applied, before the reply.
+        self.after_resize: Callable[[], None] | None = None  # Runs once a resize is applied, before the reply.
+        self.refused_writes: list[str] = []
         self.versions = set(OWN_FIELDS)  # Of Cluster Autoscaler, whose fields it reads and writes.
         self.port = free_port()
         self._on_node_deleted = on_node_deleted
@@ -252,6 +261,7 @@ class Cloud:
 
     def _handler(self, name: str) -> Callable[[bytes, grpc.ServicerContext], bytes]:
         method = self._methods[name]
+        is_write = method in (self._increase, self._decrease, self._delete)
 
         def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
             unseen = [n for version in OWN_FIELDS.keys() - self.versions for n in OWN_FIELDS[version].get(name, ())]
@@ -264,9 +274,10 @@ class Cloud:
             except ConnectionError as outage:
                 context.abort(grpc.StatusCode.UNAVAILABLE, str(outage))
             except (KeyError, ValueError) as refusal:
+                self.refused_writes += [str(refusal)] * is_write
                 context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(refusal))
-            if method == self._increase and self.after_increase:
-                self.after_increase()
+            if is_write and self.after_resize:
+                self.after_resize()
             return reply
 
         return handle
@@ -326,9 +337,7 @@ class Cloud:
         self.resizes.append(Resize(time.monotonic(), group.id, delta))
         names = [self._launch(group) for _ in range(delta)]
         if not group.fault:
-            timer = threading.Timer(group.boot_seconds, self._join_all, [group, names])
-            timer.daemon = True
-            timer.start()
+            _later(group.boot_seconds, lambda: self._join_all(group, names))
         return b""
 
     def _delete(self, request: Message) -> bytes:
@@ -339,8 +348,7 @@ class Cloud:
         self.resizes.append(Resize(time.monotonic(), group.id, -len(names)))
         for name in names:
             if group.instances.pop(name) == "joined":
-                self._on_node_deleted(name)
-                self.plane.call("DELETE", f"/api/v1/nodes/{name}")
+                self._persist(functools.partial(self._leave, name))
         return b""
 
     def _decrease(self, request: Message) -> bytes:
@@ -361,7 +369,20 @@ class Cloud:
 
     def _join_all(self, group: Group, names: list[str]) -> None:
         for name in names:
-            self._join(group, name)
+            self._persist(functools.partial(self._join, group, name))
+
+    def _persist(self, step: Callable[[], None]) -> None:
+        """Tries again while the API server is away."""
+        try:
+            step()
+        except AWAY:
+            if not self._stopped:
+                _later(0.2, lambda: self._persist(step))
+
+    def _leave(self, name: str) -> None:
+        self._on_node_deleted(name)
+        with contextlib.suppress(NotFound):  # An earlier try went through.
+            self.plane.call("DELETE", f"/api/v1/nodes/{name}")
 
     def _join(self, group: Group, name: str) -> None:
         with self._lock:
@@ -370,5 +391,6 @@ class Cloud:
             node = group.node(name)
             if group.on_boot:
                 group.on_boot(node)
-            self.plane.create(node)
+            with contextlib.suppress(Conflict):  # An earlier try went through.
+                self.plane.create(node)
             group.instances[name] = "joined"

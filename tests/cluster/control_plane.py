@@ -41,6 +41,10 @@ RESOURCES = {  # kind: (API prefix, plural, namespaced)
     "Role": ("/apis/rbac.authorization.k8s.io/v1", "roles", True),
     "RoleBinding": ("/apis/rbac.authorization.k8s.io/v1", "rolebindings", True),
     "StorageClass": ("/apis/storage.k8s.io/v1", "storageclasses", False),
+    "CSINode": ("/apis/storage.k8s.io/v1", "csinodes", False),
+    "CSIDriver": ("/apis/storage.k8s.io/v1", "csidrivers", False),
+    "CSIStorageCapacity": ("/apis/storage.k8s.io/v1", "csistoragecapacities", True),
+    "VolumeAttachment": ("/apis/storage.k8s.io/v1", "volumeattachments", False),
 }
 
 
@@ -53,6 +57,21 @@ class ApiError(Exception):
         super().__init__(f"HTTP {status}: {body[:400].decode(errors='replace')}")
         self.status = status
 
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    pass
+
+
+class Unavailable(ApiError):
+    pass
+
+
+API_ERRORS = {404: NotFound, 409: Conflict, 429: Unavailable, 500: Unavailable, 503: Unavailable}
+AWAY = (OSError, http.client.HTTPException, Unavailable)  # What a call raises while the API server is down or starting.
 
 _reservations: list[socket.socket] = []
 
@@ -89,9 +108,10 @@ class ControlPlane:
         self.kubeconfig = folder / "kubeconfig"
         self.limited_kubeconfig = folder / "limited-kubeconfig"
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self.stopped = False
         self._local = threading.local()
 
-    def start_api(self) -> None:
+    def start_api(self, *flags: str) -> None:
         key, tokens, certs = self.folder / "sa.key", self.folder / "tokens.csv", self.folder / "certs"
         key.write_bytes(
             rsa.generate_private_key(65537, 2048).private_bytes(
@@ -100,7 +120,7 @@ class ControlPlane:
         )
         tokens.write_text(f"{TOKEN},admin,admin,system:masters\n{LIMITED_USER},{LIMITED_USER},{LIMITED_USER}\n")
         etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-        self._spawn(
+        self.spawn(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
             f"--listen-client-urls={etcd}",
@@ -126,6 +146,7 @@ class ControlPlane:
             "--service-account-issuer=rig",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--disable-admission-plugins=TaintNodesByCondition",
+            *flags,
         )
         self.resume_api()
         for file, token in ((self.kubeconfig, TOKEN), (self.limited_kubeconfig, LIMITED_USER)):
@@ -153,11 +174,18 @@ class ControlPlane:
             self.apply({"kind": "ServiceAccount", "metadata": {"name": "default", "namespace": namespace}})
 
     def kill_api(self) -> None:
-        self._kill("kube-apiserver")
+        self.kill("kube-apiserver")
 
     def resume_api(self) -> None:
-        self._spawn(*self._api_command)
+        self.spawn(*self._api_command)
         wait_for(self._ready, 90, lambda: "kube-apiserver is not ready")
+
+    def restart(self) -> None:
+        """All but etcd, as when their machine reboots."""
+        for program in ("kube-apiserver", "kube-scheduler", "kube-controller-manager"):
+            self.kill(program)
+        self.resume_api()
+        self.start_controllers()
 
     def start_controllers(self) -> None:
         common = (
@@ -167,12 +195,22 @@ class ControlPlane:
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         )
-        self._spawn("kube-scheduler", *common)
-        self._spawn("kube-controller-manager", *common, f"--controllers={CONTROLLERS}")
+        self.spawn("kube-scheduler", *common)
+        self.spawn("kube-controller-manager", *common, f"--controllers={CONTROLLERS}")
+
+    def spawn(self, *command: str) -> None:
+        with open(self.folder / f"{command[0]}.log", "ab") as log:
+            self._processes[command[0]] = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def kill(self, program: str) -> None:
+        process = self._processes.pop(program)
+        process.kill()
+        process.wait()
 
     def stop(self) -> None:
+        self.stopped = True
         for program in reversed(list(self._processes)):
-            self._kill(program)
+            self.kill(program)
 
     def call(self, method: str, path: str, body: Json | None = None, content_type: str = "application/json") -> Any:
         if not hasattr(self._local, "connection"):
@@ -190,7 +228,7 @@ class ControlPlane:
                 if last_try:
                     raise
         if response.status >= 300:
-            raise ApiError(response.status, data)
+            raise API_ERRORS.get(response.status, ApiError)(response.status, data)
         return json.loads(data) if data.startswith(b"{") else data
 
     def create(self, obj: Json) -> Json:
@@ -209,9 +247,10 @@ class ControlPlane:
     def patch(self, path: str, body: Json) -> Json:
         return dict(self.call("PATCH", path, body, "application/merge-patch+json"))
 
-    def watch(self, path: str) -> Iterator[Json]:
+    def watch(self, path: str, version: str = "0", seconds: int = 3600) -> Iterator[Json]:
         connection = self._connect()
-        connection.request("GET", f"{path}?watch=1&resourceVersion=0", headers={"Authorization": f"Bearer {TOKEN}"})
+        query = f"watch=1&resourceVersion={version}&timeoutSeconds={seconds}"
+        connection.request("GET", f"{path}?{query}", headers={"Authorization": f"Bearer {TOKEN}"})
         for line in connection.getresponse():
             yield json.loads(line)
 
@@ -228,12 +267,3 @@ class ControlPlane:
             return bool(self.call("GET", "/readyz") and self.call("GET", "/api/v1/namespaces/default"))
         except (OSError, ApiError):
             return False
-
-    def _spawn(self, *command: str) -> None:
-        with open(self.folder / f"{command[0]}.log", "ab") as log:
-            self._processes[command[0]] = subprocess.Popen(command, stdout=log, stderr=log)
-
-    def _kill(self, program: str) -> None:
-        process = self._processes.pop(program)
-        process.kill()
-        process.wait()

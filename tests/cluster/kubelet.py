@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
+import itertools
 import threading
+import time
 
 from cloud import now
-from control_plane import ApiError, ControlPlane, Json, path_of
+from control_plane import AWAY, ApiError, Conflict, ControlPlane, Json, NotFound, path_of
 
 
 def running_status() -> Json:
@@ -55,19 +56,26 @@ class Kubelet:
             live = pod["status"]["phase"] in ("Pending", "Running") and "deletionTimestamp" not in pod["metadata"]
             if live and not is_daemon(pod):
                 self.killed.add(pod["metadata"]["name"])
-            with contextlib.suppress(ApiError):
+            with contextlib.suppress(NotFound):
                 self.plane.call("DELETE", f"{pod_path(pod)}?gracePeriodSeconds=0")
 
     def _run(self) -> None:
-        with contextlib.suppress(OSError, ValueError, http.client.HTTPException):  # The control plane stopped.
-            while True:
-                for event in self.plane.watch("/api/v1/pods"):
-                    with contextlib.suppress(ApiError):  # The pod went away meanwhile.
-                        self._handle(event["type"], event["object"])
+        while not self.plane.stopped:
+            with contextlib.suppress(*AWAY, ApiError, ValueError):  # A stream that is cut may end inside a line.
+                self._follow()
+            time.sleep(0.2)
+
+    def _follow(self) -> None:
+        listed = self.plane.call("GET", "/api/v1/pods")
+        self._pods = {pod["metadata"]["uid"]: pod for pod in listed["items"]}
+        present = ({"type": "ADDED", "object": pod} for pod in listed["items"])
+        for event in itertools.chain(present, self.plane.watch("/api/v1/pods", listed["metadata"]["resourceVersion"])):
+            if event.get("type", "ERROR") == "ERROR":
+                return
+            with contextlib.suppress(NotFound, Conflict):  # The pod went away meanwhile.
+                self._handle(event["type"], event["object"])
 
     def _handle(self, change: str, pod: Json) -> None:
-        if pod["kind"] != "Pod":
-            return
         meta = pod["metadata"]
         evicted = any(c.get("reason") == "EvictionByEvictionAPI" for c in pod["status"].get("conditions", []))
         if evicted and not is_daemon(pod):

@@ -385,9 +385,9 @@ def crash_during_a_resize_does_not_repeat_it(c: Cluster) -> None:
     c.apply(deployment("web", 5, "3"))
     c.expect(running=1, pending=4)
     first = c.start()
-    c.cloud.after_increase = first.process.kill
+    c.cloud.after_resize = first.process.kill
     c.expect(pool=5)
-    c.cloud.after_increase = None
+    c.cloud.after_resize = None
     c.restart()
     c.expect(pool=5, running=5, added=4, hold=2)
 

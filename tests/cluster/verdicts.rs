@@ -1,0 +1,60 @@
+//! Gives `scheduler.py` the verdict of `fit` on each pair of unbound pod and node.
+//!
+//! In: a JSON array of lists, as the API server sends them. Out: by pod and node, null or the reason for a refusal.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, bail};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tidelog::{
+    engine::{Input, SeenPod},
+    event::{Event, Record},
+    manifest::{Decoder, Kind},
+    model::*,
+    state::{State, View},
+};
+
+#[derive(Deserialize)]
+struct List {
+    kind: String,
+    items: Vec<Box<RawValue>>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let mut state = State::default();
+    for list in serde_json::from_str::<Vec<List>>(&std::io::read_to_string(std::io::stdin())?)? {
+        observed(&list)?.into_iter().for_each(|event| state.apply(&Record { time: Time::default(), event }));
+    }
+    let View { world, layout, .. } = state.view(Time::default());
+    let mut verdicts: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    for pod in world.unbound.iter().map(|uid| &world.pods[uid]) {
+        let tenant = layout.index.tenant(pod.clone(), world.template(pod));
+        let shape = layout.index.shape(&layout.storage, &tenant);
+        for name in world.nodes.keys() {
+            let node = layout.index.node_id(name);
+            let misfit = layout.index.check(&layout.storage, &shape, pod, node).err();
+            verdicts.entry(&pod.name).or_default().insert(name, misfit);
+        }
+    }
+    println!("{}", serde_json::to_string(&verdicts)?);
+    Ok(())
+}
+
+fn observed(list: &List) -> anyhow::Result<Vec<Event>> {
+    let source = Source::ALL.into_iter().find(|source| list.kind.strip_suffix("List") == Some(Kind::of(*source).name));
+    let mut decoder = Decoder::new(source.with_context(|| format!("tidelog reads no {}", list.kind))?);
+    let mut events = Vec::new();
+    for item in &list.items {
+        let decoded = decoder.decode(item.get())?;
+        match (decoded.input, decoded.doubt) {
+            (Input::Pod(SeenPod { pod, template }), None) => events.extend([
+                Event::TemplateSeen { id: pod.template, template: Box::new((*template).clone()) },
+                Event::PodSeen(Box::new(pod)),
+            ]),
+            (Input::Object(id, object), None) => events.push(Event::ObjectSeen { id, object }),
+            (_, doubt) => bail!("an object was not read whole: {doubt:?}"),
+        }
+    }
+    Ok(events)
+}
