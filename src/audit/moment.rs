@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Range, str::FromStr};
 
-use chrono::DateTime;
+use chrono::{DateTime, Datelike};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -111,7 +111,8 @@ fn instant(date: &str, clock: &str) -> Option<Time> {
         signed => signed.into(),
     };
     let time = DateTime::parse_from_rfc3339(&format!("{date}T{zero}{clock}{seconds}{offset}")).ok()?;
-    Some(Time(time.timestamp_millis()))
+    // An offset can carry it to a year that RFC 3339 cannot write, and then no server could be asked about it.
+    Some(Time(time.timestamp_millis())).filter(|time| (0..=9999).contains(&time.utc().year()))
 }
 
 fn span(text: &str) -> Option<Span> {

@@ -1,12 +1,16 @@
 //! What a question must be, for `api::catalog` to make it a command, an endpoint and an OpenAPI entry.
 
-use std::{fmt, fs, io, str::FromStr};
+use std::{fmt, path::Path, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{AuditError, Progress};
-use crate::{model::Time, store::Reader};
+use crate::{
+    manifest::{ManifestError, SizeLimit},
+    model::Time,
+    store::Reader,
+};
 
 /// The parameters of something that is answered at once. They travel in a query string, so each is a scalar.
 ///
@@ -62,15 +66,20 @@ pub struct Upload {
     pub text: String,
 }
 
-/// Reads the file at a path, or standard input for `-`.
-impl FromStr for Upload {
-    type Err = io::Error;
+impl Upload {
+    /// Reads the file at a path, or standard input for `-`.
+    pub fn read(path: &str, limit: SizeLimit) -> Result<Self, ManifestError> {
+        Ok(match path {
+            "-" => Self { name: "standard input".into(), text: limit.read_standard_input()? },
+            _ => Self { name: path.into(), text: limit.read_file(Path::new(path))? },
+        })
+    }
+}
 
-    fn from_str(path: &str) -> io::Result<Self> {
-        let (name, text) = match path {
-            "-" => ("standard input", io::read_to_string(io::stdin())?),
-            _ => (path, fs::read_to_string(path)?),
-        };
-        Ok(Self { name: name.into(), text: text.trim_start_matches('\u{feff}').into() })
+impl FromStr for Upload {
+    type Err = ManifestError;
+
+    fn from_str(path: &str) -> Result<Self, ManifestError> {
+        Self::read(path, SizeLimit::ORDINARY)
     }
 }

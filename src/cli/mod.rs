@@ -9,7 +9,10 @@ use std::{
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, error::ErrorKind};
 
-use crate::{audit::Failure, report::printable};
+use crate::{
+    audit::Failure,
+    report::{printable, scrub, without_logins},
+};
 
 mod ask;
 mod bar;
@@ -94,12 +97,12 @@ fn usage(error: &clap::Error) -> ExitCode {
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     let lines = lines.take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more information"));
     let cause = lines.collect::<Vec<_>>().join(" ").replace(" tip:", ";");
-    fail(&format!("{} (see --help)", cause.trim_start_matches("error: ")), 2)
+    fail(&format!("{} (see --help)", scrub(cause.trim_start_matches("error: "))), 2)
 }
 
 fn fail(cause: &str, status: u8) -> ExitCode {
     // If standard error is closed, the status is all that can be said.
-    writeln!(io::stderr(), "tidelog: {}", printable(cause)).ok();
+    writeln!(io::stderr(), "tidelog: {}", printable(&without_logins(cause))).ok();
     ExitCode::from(status)
 }
 

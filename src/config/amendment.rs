@@ -6,7 +6,7 @@ use super::{
     syntax::CommandLine,
     table,
 };
-use crate::model::Policy;
+use crate::{model::Policy, report::scrub};
 
 /// The flags of a command line that can change a decision.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +22,7 @@ impl Amendment {
     pub fn parse(args: &[String]) -> Result<Self, ConfigError> {
         let line = CommandLine::read(args.iter().cloned())?;
         if let Some(stray) = line.first_stray() {
-            return Err(ConfigError(format!("{stray:?} is not a flag: write each as --name=value")));
+            return Err(ConfigError(format!("{:?} is not a flag: write each as --name=value", scrub(stray))));
         }
         line.notes()?;
         let (mut amendment, mut trial) = (Self::default(), Config::default());

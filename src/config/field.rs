@@ -65,8 +65,8 @@ impl Field<'_> {
             Self::Limit(it) => *it = above_zero(count(text)?).ok(),
             Self::Cap(it) => *it = above_zero(count(text)?).unwrap_or(i32::MAX.unsigned_abs()),
             Self::Rate(it) => *it = require(number(text)?, |rate| *rate >= 0.01, "must be at least 0.01")?,
-            Self::Fraction(it) => *it = Ratio::from_f64(not_negative(number(text)?)?),
-            Self::Percent(it) => *it = Ratio::from_f64(not_negative(number(text)?)? / 100.0),
+            Self::Fraction(it) => *it = Ratio::from_f64(share(text)?),
+            Self::Percent(it) => *it = Ratio::from_f64(share(text)? / 100.0),
             Self::Duration(it) => *it = not_negative(span(text)?)?,
             Self::Period(it) => *it = above_zero(span(text)?)?,
             Self::Seconds(it) => *it = Span::seconds(count(text)?.into()),
@@ -156,15 +156,16 @@ pub fn switch(text: &str) -> Parsed<bool> {
 }
 
 /// As Go reads one, so a leading zero means octal.
-pub fn integer<T: TryFrom<i64>>(text: &str) -> Parsed<T> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase().replace('_', "");
+pub fn integer<T: TryFrom<i128>>(text: &str) -> Parsed<T> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
     let (radix, digits) = match unsigned.split_at_checked(2) {
         Some(("0x", digits)) => (16, digits),
         Some(("0o", digits)) => (8, digits),
         Some(("0b", digits)) => (2, digits),
         _ => (if unsigned.starts_with('0') { 8 } else { 10 }, &*unsigned),
     };
-    let size = i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let well_formed = !unsigned.split('_').any(str::is_empty) && !digits.contains(['+', '-']);
+    let size = i128::from_str_radix(&digits.replace('_', ""), radix).ok().filter(|_| well_formed);
     let size = size.ok_or("expected a whole number")?;
     T::try_from(if text.starts_with('-') { -size } else { size }).map_err(|_| "is out of range".into())
 }
@@ -175,6 +176,11 @@ pub fn number(text: &str) -> Parsed<f64> {
 
 pub fn span(text: &str) -> Parsed<Span> {
     manifest::duration(text).map_err(|error| error.to_string())
+}
+
+/// A fraction or a percentage. One above the whole is a way to switch a rule off.
+fn share(text: &str) -> Parsed<f64> {
+    require(not_negative(number(text)?)?, |share| *share <= 1e6, "is out of range")
 }
 
 fn count(text: &str) -> Parsed<u32> {

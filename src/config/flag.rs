@@ -4,6 +4,7 @@ use super::{
     Config, ConfigError,
     field::{Field, integer, number, span, switch},
 };
+use crate::report::scrub;
 
 #[derive(Debug)]
 pub struct Flag {
@@ -71,6 +72,6 @@ impl Flag {
     }
 
     fn error(&self, value: &str, cause: &str) -> ConfigError {
-        ConfigError(format!("--{}={}: {cause}", self.name, value.escape_debug()))
+        ConfigError(format!("--{}={}: {cause}", self.name, scrub(&value.escape_debug().to_string())))
     }
 }

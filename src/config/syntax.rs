@@ -2,19 +2,31 @@
 
 use super::{ConfigError, field::switch, flag::Flag, table};
 
+/// Longer than any flag's name.
+const MAX_NAME_BYTES: usize = 100;
+
 #[derive(Default)]
 pub struct CommandLine {
     pub flags: Vec<(&'static Flag, String)>,
     pub help: bool,
-    /// Arguments that are no flag's value, each with the bare switch that it directly follows.
-    strays: Vec<(String, Option<&'static str>)>,
+    strays: Vec<Stray>,
+}
+
+/// An argument that is no flag's value. It may be half of a credential, so notes tell only of its place.
+struct Stray {
+    text: String,
+    /// From 1.
+    position: usize,
+    /// The bare switch that it directly follows.
+    follows: Option<&'static str>,
 }
 
 impl CommandLine {
-    pub fn read(mut args: impl Iterator<Item = String>) -> Result<Self, ConfigError> {
+    pub fn read(args: impl Iterator<Item = String>) -> Result<Self, ConfigError> {
+        let mut args = args.zip(1..);
         let mut line = Self::default();
         let mut bare_switch = None;
-        while let Some(arg) = args.next() {
+        while let Some((arg, position)) = args.next() {
             let follows = bare_switch.take();
             let (flag, value) = match &*arg {
                 "--" => break,
@@ -24,14 +36,16 @@ impl CommandLine {
                     (find(name.unwrap_or(&long[2..]))?, value)
                 }
                 "-v" => (find("v")?, None),
-                short if short.starts_with("-v") => (find("v")?, Some(short[2..].trim_start_matches('='))),
+                short if short.starts_with("-v") => {
+                    (find("v")?, Some(short.strip_prefix("-v=").unwrap_or(&short[2..])))
+                }
                 short if short.len() > 1 && short.starts_with('-') => {
                     let name = short[1..].split('=').next().unwrap_or_default();
                     let name = find(name)?.name;
                     return Err(ConfigError(format!("-{name} needs two dashes: write --{name}")));
                 }
                 _ => {
-                    line.strays.push((arg, follows));
+                    line.strays.push(Stray { text: arg, position, follows });
                     continue;
                 }
             };
@@ -41,11 +55,11 @@ impl CommandLine {
                     bare_switch = Some(flag.name);
                     "true".to_owned()
                 }
-                None => args.next().ok_or_else(|| ConfigError(format!("--{} needs a value", flag.name)))?,
+                None => args.next().ok_or_else(|| ConfigError(format!("--{} needs a value", flag.name)))?.0,
             };
             line.flags.push((flag, value));
         }
-        line.strays.extend(args.map(|arg| (arg, None)));
+        line.strays.extend(args.map(|(text, position)| Stray { text, position, follows: None }));
         Ok(line)
     }
 
@@ -54,13 +68,13 @@ impl CommandLine {
     }
 
     pub fn first_stray(&self) -> Option<&str> {
-        self.strays.first().map(|(arg, _)| &**arg)
+        self.strays.first().map(|stray| &*stray.text)
     }
 
     /// Without an older name whose successor is given too.
     pub fn in_force(&self) -> impl Iterator<Item = &(&'static Flag, String)> {
-        let outranked = |name| name == "max-empty-bulk-delete" && self.has("max-scale-down-parallelism");
-        self.flags.iter().filter(move |(flag, _)| !outranked(flag.name))
+        let outranked = self.has("max-scale-down-parallelism").then_some("max-empty-bulk-delete");
+        self.flags.iter().filter(move |(flag, _)| Some(flag.name) != outranked)
     }
 
     /// Says once what has no effect. A flag that is not honoured is judged by its last value, which is the one that
@@ -72,20 +86,26 @@ impl CommandLine {
                 notes.extend(flag.note(value)?);
             }
         }
-        notes.extend(self.strays.iter().map(|(arg, follows)| match follows {
+        notes.extend(self.strays.iter().map(|Stray { text: arg, position, follows }| match follows {
             Some(name) if switch(arg) == Ok(false) => {
                 format!(
                     "`--{name} {arg}` turns that flag ON, as in Cluster Autoscaler; write --{name}=false to turn it off"
                 )
             }
-            _ => format!("The argument {arg:?} is not a flag, and is ignored"),
+            _ => format!("Argument {position} is not a flag, and is ignored"),
         }));
         Ok(notes)
     }
 }
 
 fn find(name: &str) -> Result<&'static Flag, ConfigError> {
-    let name = name.replace('_', "-");
+    // What follows the name is not repeated, since it may be a credential.
+    let end = name.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(name.len());
+    let (name, is_whole) =
+        (name[..name.floor_char_boundary(end.min(MAX_NAME_BYTES))].replace('_', "-"), end == name.len());
+    if !is_whole {
+        return Err(ConfigError(format!("--{name} must be followed by = and its value, or end its argument")));
+    }
     table::flags().find(|flag| flag.name == name).ok_or_else(|| {
         let likeness = |flag: &Flag| strsim::normalized_damerau_levenshtein(flag.name, &name);
         let near =

@@ -8,51 +8,22 @@ use super::{
 };
 use crate::{engine::Input, model::*};
 
-/// The objects in YAML or JSON text: one, several, or a List of them.
-pub fn documents(text: &str) -> Result<Vec<Value>, ManifestError> {
-    let text = text.trim_start_matches('\u{feff}');
-    let json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    let mut objects = Vec::new();
-    json.or_else(|_| yaml(text))?.into_iter().for_each(|document| flatten(document, &mut objects));
-    Ok(objects)
-}
-
-fn yaml(text: &str) -> Result<Vec<Value>, ManifestError> {
-    // A dump of a large cluster is far over the default budget. Depth and alias expansion stay limited.
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! {
-            max_events: usize::MAX,
-            max_nodes: usize::MAX,
-            max_documents: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
-            enforce_alias_anchor_ratio: false,
-        },
-        strict_booleans: true,
-        with_snippet: false,
-    };
-    serde_saphyr::from_multiple_with_options(text, options)
-        .map_err(|error| ManifestError::new(format!("not valid YAML or JSON: {error}")))
-}
-
-fn flatten(mut document: Value, objects: &mut Vec<Value>) {
-    let listed = document["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
-    match (listed, document.get_mut("items")) {
-        (Some(kind), Some(items @ (Value::Array(_) | Value::Null))) => {
-            for mut item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
-                // The API server names the kind once, on the list.
-                if let Some(fields) = item.as_object_mut().filter(|_| !kind.is_empty()) {
-                    fields.entry("kind").or_insert_with(|| json!(kind));
-                }
-                flatten(item, objects);
-            }
+/// Kinds that are not read are skipped, so one that is plainly misspelt must not be.
+pub fn kind_of(object: &Value) -> Result<&str, ManifestError> {
+    let kind = object["kind"].as_str().ok_or_else(|| ManifestError::new("an object needs a `kind`"))?;
+    let mut known = Source::ALL.into_iter().map(|source| Kind::of(source).name).chain(["Deployment", "PriorityClass"]);
+    match known.find(|known| known.eq_ignore_ascii_case(kind)) {
+        Some(known) if known != kind => Err(ManifestError::new(format!("the kind {kind} must be written {known}"))),
+        _ if kind.is_empty() || kind.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-') => {
+            Err(ManifestError::new(format!("{kind:?} is not a kind such as Pod")))
         }
-        _ => objects.extend(Some(document).filter(|document| !document.is_null())),
+        _ => Ok(kind),
     }
 }
 
 /// What a watch would deliver for this object: nothing, if it is of a kind that tidelog does not watch.
 pub fn read(object: &Value) -> Result<Option<Input>, ManifestError> {
-    let kind = object["kind"].as_str().ok_or_else(|| ManifestError::new("an object needs a `kind`"))?;
+    let kind = kind_of(object)?;
     let group = object["apiVersion"].as_str().map(group_of);
     let is_its_source = |source: &Source| {
         let known = Kind::of(*source);

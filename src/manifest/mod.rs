@@ -4,6 +4,7 @@
 //! default, and the API server's own defaulting is repeated, which changes nothing on an object that it has served.
 
 mod decoder;
+mod duration;
 mod file;
 mod kind;
 mod meta;
@@ -16,19 +17,22 @@ mod re2;
 mod requests;
 mod selector;
 mod storage;
+mod syntax;
 #[cfg(test)]
 mod tests;
+mod text;
 mod topology;
 mod workload;
 
 pub use decoder::{Decoded, Decoder};
-pub use file::{documents, pod_template, read};
+pub use duration::duration;
+pub use file::{kind_of, pod_template, read};
 pub use kind::Kind;
 pub use node::machine;
 pub use priorities::{PRIORITY_CONFIG_MAP, priorities};
 pub use requests::resources;
-
-use crate::model::Span;
+pub use syntax::{Repeats, documents, each_object, opened, single_document};
+pub use text::SizeLimit;
 
 /// One line that says what cannot be read, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,14 +43,10 @@ impl ManifestError {
     fn new(cause: impl std::fmt::Display) -> Self {
         Self(bounded(&cause.to_string()).to_owned())
     }
-}
 
-/// A Go duration, such as `90s` or `1h30m`, to the millisecond.
-pub fn duration(text: &str) -> Result<Span, ManifestError> {
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
-    let parsed = parsed.ok_or_else(|| ManifestError::new("expected a duration such as 90s, 10m or 1h30m"))?;
-    let millis = i64::try_from(std::time::Duration::from(parsed).as_millis()).unwrap_or(i64::MAX);
-    Ok(Span::millis(if parsed.is_negative() { -millis } else { millis }))
+    fn at(line: u64, cause: impl std::fmt::Display) -> Self {
+        Self::new(format_args!("line {line}: {cause}"))
+    }
 }
 
 /// Cuts text that someone else wrote to a length that the log can afford.

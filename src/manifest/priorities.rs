@@ -4,20 +4,26 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{ManifestError, meta::Metadata, re2};
+use super::{ManifestError, Repeats, meta::Metadata, re2, single_document};
 use crate::model::*;
 
 pub const PRIORITY_CONFIG_MAP: &str = "cluster-autoscaler-priority-expander";
 
+/// What a ConfigMap can hold.
+const MAX_BYTES: usize = 1 << 20;
+
 /// Reads a YAML map from priority to a list of Go regular expressions.
 pub fn priorities(text: &str) -> Result<Priorities, ManifestError> {
+    table(text, Repeats::Error)
+}
+
+fn table(text: &str, repeats: Repeats) -> Result<Priorities, ManifestError> {
     const SHAPE: &str = "expected a map from priority to patterns, such as `50: [\".*spot.*\"]`";
-    let options = serde_saphyr::options! {
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-    };
-    let table: Option<BTreeMap<i64, Option<Vec<String>>>> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| ManifestError::new(format!("{SHAPE}: {error}")))?;
+    if text.len() > MAX_BYTES {
+        return Err(ManifestError::new("the table is over the limit of 1 MiB"));
+    }
+    let table: Option<BTreeMap<i64, Option<Vec<String>>>> =
+        single_document(text, repeats).map_err(|error| ManifestError::new(format!("{SHAPE}: {error}")))?;
     let table = table.ok_or_else(|| ManifestError::new(format!("the text is empty: {SHAPE}")))?;
     let rows = table.into_iter().map(|(priority, patterns)| {
         let patterns = patterns.iter().flatten().map(|pattern| checked(priority, pattern));
@@ -55,7 +61,8 @@ struct Data {
 impl ConfigMap {
     pub fn object(self) -> Object {
         let text = self.data.priorities.ok_or_else(|| ManifestError::new("the key `priorities` is missing"));
-        match text.and_then(|text| priorities(&text)) {
+        // A table that steers Cluster Autoscaler today must steer tidelog alike.
+        match text.and_then(|text| table(&text, Repeats::LastWins)) {
             Ok(priorities) => Object::Priorities(priorities),
             Err(error) => Object::BadPriorities { error: error.to_string().into() },
         }

@@ -44,10 +44,19 @@ impl<'a> Scanner<'a> {
 
     /// Go takes any other brace for itself.
     fn at_repeat_count(&self) -> bool {
-        let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-        self.0.split_once('}').is_some_and(|(count, _)| {
-            let (min, max) = count.split_once(',').unwrap_or((count, ""));
-            !min.is_empty() && digits(min) && digits(max)
+        let number = |text: &'a str| {
+            let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+            let digits = text.len() - rest.len();
+            (digits == 1 || (digits > 1 && !text.starts_with('0'))).then_some(rest)
+        };
+        number(self.0)
+            .is_some_and(|rest| rest.strip_prefix(',').map_or(rest, |max| number(max).unwrap_or(max)).starts_with('}'))
+    }
+
+    fn at_named_class(&self) -> bool {
+        let name = self.0.strip_prefix("[:");
+        name.is_some_and(|name| {
+            name.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '^').starts_with(":]")
         })
     }
 
@@ -95,7 +104,7 @@ impl<'a> Scanner<'a> {
 
     /// One member of a class, and whether it is a single character, which can start a range.
     fn member(&mut self) -> Option<(String, bool)> {
-        if self.0.starts_with("[:") && self.0.contains(":]") {
+        if self.at_named_class() {
             return Some((self.through(":]").into(), false));
         }
         Some(match self.next()? {

@@ -13,7 +13,7 @@ mod words;
 
 pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
-pub use scrub::{printable, scrub};
+pub use scrub::{printable, scrub, without_logins};
 pub use sentence::score;
 pub use sheet::Sheet;
 pub use status::{Status, backoff, error_code};

@@ -9,6 +9,9 @@ use crate::model::Str;
 const MAX_BYTES: usize = 512;
 const REDACTED: &str = "[redacted]";
 
+/// A password that was not escaped may hold a slash.
+const URL_LOGIN: &str = r"(://)(?:[^/ :]*:[^ ]*|[^/ ]+)(@)";
+
 /// Whatever matches is a credential, but for a first group, which introduces it.
 static CREDENTIALS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let key = r"(?i-u:passw(?:or)?d|passphrase|secret|token|credential|signature|\bsig\b|(?:api|access|account|private)[-_]?key)";
@@ -16,7 +19,9 @@ static CREDENTIALS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let quoted = r#"\\"[^"]*"?|"(?:[^"\\]|\\.)*"?|'[^']*'?"#;
     let patterns = [
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)".into(),
-        r"(://)[^/ ]+(@)".into(),
+        URL_LOGIN.into(),
+        r#"(^|[ ="'(])[^ /:@="'(]+:[^ /]+(@)"#.into(),
+        format!(r"(<[A-Za-z]*{key}>)[^<]+"),
         r#"((?i-u:authorization|cookie)\\?["']? ?[:=] ?[\\"'\[]*)[^"'\\\]]+"#.into(),
         r"((?i-u:bearer|basic) )[A-Za-z0-9._~+/=-]{12,}".into(),
         format!(r#"({key}\\?["']? ?[:=] ?)(?:{quoted})"#),
@@ -35,17 +40,26 @@ pub fn scrub(text: &str) -> Str {
     let words = text.split(|c: char| c.is_whitespace() || steers_display(c)).filter(|word| !word.is_empty());
     let mut text = words.collect::<Vec<_>>().join(" ");
     for pattern in &*CREDENTIALS {
-        let redact = |found: &Captures| {
-            let kept = |group| found.get(group).map_or("", |kept| kept.as_str());
-            format!("{}{REDACTED}{}", kept(1), kept(2))
-        };
-        text = pattern.replace_all(&text, redact).into_owned();
+        text = redact(pattern, &text);
     }
     if text.len() > MAX_BYTES {
         text.truncate(text.floor_char_boundary(MAX_BYTES - "...".len()));
         text.push_str("...");
     }
     text.into()
+}
+
+/// For tidelog's own messages, which may quote a URL that it was given, and which `scrub` could garble.
+pub fn without_logins(text: &str) -> String {
+    redact(&Regex::new(URL_LOGIN).expect("the pattern is valid"), text)
+}
+
+fn redact(pattern: &Regex, text: &str) -> String {
+    let replacement = |found: &Captures| {
+        let kept = |group| found.get(group).map_or("", |kept| kept.as_str());
+        format!("{}{REDACTED}{}", kept(1), kept(2))
+    };
+    pattern.replace_all(text, replacement).into_owned()
 }
 
 /// The text on one line, with escapes in place of what a terminal would act on.
@@ -70,6 +84,9 @@ mod tests {
     fn credentials_are_taken_out() {
         for (text, scrubbed) in [
             ("dial postgres://app:p@ss@db/log failed", "dial postgres://[redacted]@db/log failed"),
+            ("dial postgres://app:a/b@db/log failed", "dial postgres://[redacted]@db/log failed"),
+            ("open app:swordfish@tcp(db:3306)/log", "open [redacted]@tcp(db:3306)/log"),
+            ("<SessionToken>abc</SessionToken>", "<SessionToken>[redacted]</SessionToken>"),
             ("GET /x?X-Amz-Signature=abc&part=2", "GET /x?X-Amz-Signature=[redacted]&part=2"),
             ("blob?sv=1&sig=abc%3D", "blob?sv=1&sig=[redacted]"),
             (r#"{"client_secret": "a \" b", "id": 7}"#, r#"{"client_secret": [redacted], "id": 7}"#),

@@ -1,6 +1,9 @@
 //! The cloud and its node groups, as a scenario file describes them.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -126,28 +129,24 @@ impl GroupEntry {
     }
 }
 
-/// The entries of a file that holds a group or a list of them, and nothing else.
-pub fn group_entries(text: &str) -> Result<Vec<Value>, String> {
-    let documents = manifest::documents(text).map_err(|error| error.to_string())?;
-    let entries = documents.into_iter().flat_map(|document| match document {
-        Value::Array(entries) => entries,
-        entry => vec![entry],
-    });
-    Some(entries.collect::<Vec<_>>())
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| "there is no group in the text".into())
+/// The entries of a file that holds a group or a list of them, and nothing else, each with its line.
+pub fn group_entries(text: &str) -> Result<Vec<(Value, u64)>, String> {
+    let mut entries = Vec::new();
+    let take = |entry, line| {
+        entries.push((entry, line));
+        Ok::<_, Infallible>(())
+    };
+    manifest::each_object(text, take).map_err(|error| error.to_string())?;
+    if entries.is_empty() { Err("there is no group in the text".into()) } else { Ok(entries) }
 }
 
-pub fn group_specs(entries: &[Value]) -> Result<Vec<GroupSpec>, String> {
-    let mut groups: Vec<GroupSpec> = Vec::new();
-    for entry in entries {
-        let (group, _) = typed::<GroupEntry>(entry)?.spec()?;
-        if groups.iter().any(|other| other.name == group.name) {
-            return Err(format!("{} is named twice", group.name));
-        }
-        groups.push(group);
-    }
-    Ok(groups)
+pub fn group_specs(entries: &[(Value, u64)]) -> Result<Vec<GroupSpec>, String> {
+    let mut names = BTreeSet::new();
+    let mut spec = |entry| match typed::<GroupEntry>(entry)?.spec()? {
+        (group, _) if !names.insert(group.name.clone()) => Err(format!("{} is named twice", group.name)),
+        (group, _) => Ok(group),
+    };
+    entries.iter().map(|(entry, line)| spec(entry).map_err(|cause| format!("line {line}: {cause}"))).collect()
 }
 
 fn overlaid(mut resources: Resources, changes: &Amounts) -> Resources {

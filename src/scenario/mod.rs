@@ -10,7 +10,7 @@ mod scalars;
 mod timeline;
 mod transcript;
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use chrono::{DateTime, Utc};
 pub use groups::{group_entries, group_specs};
@@ -28,7 +28,13 @@ use self::{
     scalars::Duration,
     timeline::StepEntry,
 };
-use crate::{config, model::*, report::printable, sim::Setup};
+use crate::{
+    config,
+    manifest::{Repeats, SizeLimit, single_document},
+    model::*,
+    report::printable,
+    sim::Setup,
+};
 
 /// Midnight UTC on Monday, 5 January 2026.
 const DEFAULT_START: Time = Time(1_767_571_200_000);
@@ -84,16 +90,15 @@ impl Scenario {
 
     pub fn load(path: &Path) -> Result<Self, ScenarioError> {
         let name = path.display().to_string();
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| ScenarioError::new(&name, format!("cannot be read: {error}")))?;
+        let text = SizeLimit::ORDINARY.read_file(path).map_err(|error| ScenarioError::new(&name, error))?;
         Self::parse(&name, &text, path.parent().unwrap_or(Path::new("")))
     }
 
     /// Files that the text names are looked for in `folder`.
     pub fn parse(name: &str, text: &str, folder: &Path) -> Result<Self, ScenarioError> {
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let file: File = serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options)
-            .map_err(|error| ScenarioError::new(name, error))?;
+        let file = single_document(text, Repeats::Error).map_err(|error| ScenarioError::new(name, error))?;
+        let file: File =
+            file.ok_or_else(|| ScenarioError::new(name, "it is empty: a scenario needs a `duration` and `groups`"))?;
 
         let duration = read(name, file.duration, |Duration(span), _| match span <= Self::MAX_DURATION {
             true => Ok(span),
@@ -107,9 +112,10 @@ impl Scenario {
             cloud: file.cloud.into(),
             groups: Vec::new(),
         };
+        let mut names = BTreeSet::new();
         for entry in file.groups {
             let group = read(name, entry, |entry, _| match entry.spec()? {
-                (group, _) if setup.groups.iter().any(|(other, _)| other.name == group.name) => {
+                (group, _) if !names.insert(group.name.clone()) => {
                     Err(format!("there is already a group named {}", group.name))
                 }
                 group => Ok(group),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::scalars::{Count, Duration, text, typed};
 use crate::{
     engine::Input,
-    manifest::{self, Kind},
+    manifest::{self, Kind, SizeLimit},
     model::*,
     sim::{Behaviour, Change, PodSpec, WorkloadKind, WorkloadSpec},
 };
@@ -67,28 +67,33 @@ impl<'a> Manifests<'a> {
                 self.file(path).map_err(|cause| format!("{path}: {cause}"))
             }
             _ => {
-                let (kind, name) = (text(&entry["kind"]), text(&entry["metadata"]["name"]));
-                names.push(format!("{kind} {name}"));
-                self.object(entry)?
-                    .ok_or_else(|| format!("{kind} {name} is nothing that an autoscaler reads; check its kind"))
+                let mut changes = Vec::new();
+                for object in manifest::opened(entry.clone()) {
+                    let name = format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]));
+                    let unread = || format!("{name} is nothing that an autoscaler reads; check its kind");
+                    changes.extend(self.object(&object)?.ok_or_else(unread)?);
+                    names.push(name);
+                }
+                Ok(changes)
             }
         }
     }
 
     /// Skips Services, Secrets and the like, so that a workload's real manifests can be used.
     fn file(&mut self, path: &str) -> Result<Vec<Change>, String> {
-        let text =
-            std::fs::read_to_string(self.folder.join(path)).map_err(|error| format!("cannot be read: {error}"))?;
-        let mut changes = Vec::new();
-        for object in manifest::documents(&text).map_err(|error| error.to_string())? {
-            changes.extend(self.object(&object)?.into_iter().flatten());
+        let text = SizeLimit::ORDINARY.read_file(&self.folder.join(path)).map_err(|error| error.to_string())?;
+        let mut objects = Vec::new();
+        manifest::each_object(&text, |object, _| self.object(&object).map(|changes| objects.push(changes)))
+            .map_err(|error| error.to_string())?;
+        if objects.is_empty() {
+            return Err("it has no object".into());
         }
-        Ok(changes)
+        Ok(objects.into_iter().flatten().flatten().collect())
     }
 
     /// `None` if it has no bearing on autoscaling.
     fn object(&mut self, object: &Value) -> Result<Option<Vec<Change>>, String> {
-        let kind = object["kind"].as_str().ok_or("an object needs a `kind`")?;
+        let kind = manifest::kind_of(object).map_err(|error| error.to_string())?;
         let name = object["metadata"]["name"].as_str().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| format!("a {kind} needs a `metadata.name`"))?;
         let named = |cause: String| format!("{kind} {name}: {cause}");

@@ -13,7 +13,11 @@ use tonic::{
     transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity},
 };
 
-use crate::{manifest, model::*, report::scrub};
+use crate::{
+    manifest::{self, Repeats, SizeLimit},
+    model::*,
+    report::scrub,
+};
 
 const SERVICE: &str = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider";
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -25,9 +29,9 @@ const TCP_KEEPALIVE: Duration = Duration::from_secs(15);
 #[serde(default)]
 struct Settings {
     address: String,
-    cert: PathBuf,
-    key: PathBuf,
-    cacert: PathBuf,
+    cert: Option<PathBuf>,
+    key: Option<PathBuf>,
+    cacert: Option<PathBuf>,
     grpc_timeout: Option<String>,
 }
 
@@ -40,9 +44,10 @@ pub struct Client {
 impl Client {
     /// Connects at the first call, and again whenever the connection has broken.
     pub fn open(path: &Path) -> Result<Self, String> {
-        let text = std::fs::read_to_string(path).map_err(|error| format!("cannot be read: {error}"))?;
-        let settings: Settings = serde_saphyr::from_str(&text)
-            .map_err(|error| format!("is not valid YAML: {}", error.to_string().lines().next().unwrap_or_default()))?;
+        let text = SizeLimit::ORDINARY.read_file(path).map_err(|error| error.to_string())?;
+        let settings =
+            manifest::single_document(&text, Repeats::Error).map_err(|error| scrub(&error.to_string()).to_string())?;
+        let settings: Settings = settings.unwrap_or_default();
         let timeout = manifest::duration(settings.grpc_timeout.as_deref().unwrap_or("5s"))
             .map_err(|error| format!("`grpc_timeout`: {error}"))?
             .to_std();
@@ -103,18 +108,18 @@ impl Settings {
         if host.is_empty() || host.contains(['/', '@']) || port.parse::<u16>().is_err() {
             return Err(bad_address());
         }
-        let plaintext = self.cert.as_os_str().is_empty();
+        let plaintext = self.cert.as_ref().is_none_or(|path| path.as_os_str().is_empty());
         let scheme = if plaintext { "http" } else { "https" };
         let endpoint = Endpoint::from_shared(format!("{scheme}://{}", self.address)).map_err(|_| bad_address())?;
         if plaintext {
             return Ok(endpoint);
         }
-        let read = |key: &str, path: &Path| {
-            std::fs::read(path).map_err(|error| {
-                format!(
-                    "mutual TLS needs `cert`, `key` and `cacert`, and `{key}: {}` cannot be read: {error}",
-                    path.display()
-                )
+        let read = |key: &str, path: &Option<PathBuf>| {
+            let path = path.as_deref().unwrap_or(Path::new(""));
+            SizeLimit::ORDINARY.read_file(path).map_err(|error| {
+                // It may be the key itself, in place of its path.
+                let path = scrub(&path.to_string_lossy());
+                format!("mutual TLS needs `cert`, `key` and `cacert`, and `{key}: {path}` {error}")
             })
         };
         let tls = ClientTlsConfig::new()

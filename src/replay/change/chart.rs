@@ -1,37 +1,65 @@
-//! The autoscaler's settings in the output of `helm template`.
+//! The autoscaler's settings in manifests, such as the output of `helm template`.
 
 use serde_json::Value;
 
-use crate::{config::Amendment, manifest, model::Priorities};
+use crate::{
+    config::Amendment,
+    manifest::{self, PRIORITY_CONFIG_MAP},
+    model::Priorities,
+};
+
+const ONE_CONTAINER: &str = "expected one container that runs cluster-autoscaler or tidelog with --cloud-provider";
 
 pub fn read(text: &str) -> Result<(Amendment, Option<Priorities>), String> {
-    let documents = manifest::documents(text).map_err(|error| error.to_string())?;
-    let containers = documents.iter().filter_map(|it| it["spec"]["template"]["spec"]["containers"].as_array());
-    let lines: Vec<_> = containers.flatten().filter_map(flags).collect();
-    let [flags] = &lines[..] else {
-        return Err(format!(
-            "expected one container that runs cluster-autoscaler or tidelog with --cloud-provider, and found {}",
-            lines.len()
-        ));
+    let (mut amendment, mut table) = (None, None);
+    let take = |object: Value, _| {
+        let containers = object["spec"]["template"]["spec"]["containers"].as_array();
+        for flags in containers.into_iter().flatten().filter_map(flags) {
+            if amendment.replace(Amendment::parse(&flags).map_err(|error| error.to_string())?).is_some() {
+                return Err(format!("{ONE_CONTAINER}, and found a second"));
+            }
+        }
+        take_table(&object, &mut table)
     };
-    let is_table = |it: &&Value| it["kind"] == "ConfigMap" && it["metadata"]["name"] == manifest::PRIORITY_CONFIG_MAP;
-    let priorities = documents.iter().find(is_table).map(priorities).transpose()?;
-    Ok((Amendment::parse(flags).map_err(|error| error.to_string())?, priorities))
+    manifest::each_object(text, take).map_err(|error| error.to_string())?;
+    Ok((amendment.ok_or_else(|| format!("{ONE_CONTAINER}, and found 0"))?, table))
 }
 
-pub fn priorities(config_map: &Value) -> Result<Priorities, String> {
-    let table = config_map["data"]["priorities"].as_str().ok_or("the ConfigMap has no key `priorities`")?;
-    manifest::priorities(table).map_err(|error| error.to_string())
+/// Reads the priority expander's ConfigMap, among any other objects, or else just its table.
+pub fn priorities(text: &str) -> Result<Priorities, String> {
+    let (mut table, mut has_objects) = (None, false);
+    let take = |object: Value, _| {
+        has_objects |= object.get("kind").is_some();
+        if has_objects { take_table(&object, &mut table) } else { Ok(()) }
+    };
+    manifest::each_object(text, take).map_err(|error| error.to_string())?;
+    match has_objects {
+        true => table.ok_or_else(|| format!("it has no ConfigMap named {PRIORITY_CONFIG_MAP}")),
+        false => manifest::priorities(text).map_err(|error| error.to_string()),
+    }
+}
+
+fn take_table(object: &Value, table: &mut Option<Priorities>) -> Result<(), String> {
+    let name = object["metadata"]["name"].as_str();
+    let kind = manifest::kind_of(object).map_err(|error| error.to_string())?;
+    if kind != "ConfigMap" || name.is_some_and(|name| name != PRIORITY_CONFIG_MAP) {
+        return Ok(());
+    }
+    let text = object["data"]["priorities"].as_str().ok_or("the ConfigMap has no key `priorities`")?;
+    match table.replace(manifest::priorities(text).map_err(|error| format!("in `priorities`: {error}"))?) {
+        Some(_) => Err(format!("this is a second ConfigMap {PRIORITY_CONFIG_MAP}; keep one")),
+        None => Ok(()),
+    }
 }
 
 /// `None` for a sidecar, or for an external provider, which takes `--cloud-provider` too but has its own program.
 fn flags(container: &Value) -> Option<Vec<String>> {
     let words = ["command", "args"].into_iter().filter_map(|field| container[field].as_array()).flatten();
-    let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+    let words: Vec<String> = words.map(|word| word.as_str().map_or_else(|| word.to_string(), str::to_owned)).collect();
     let (program, flags) = words.split_at(words.iter().position(|word| word.starts_with('-'))?);
-    let program = program.iter().find(|word| **word != "run").copied().or(container["image"].as_str())?;
+    let program = program.iter().map(String::as_str).find(|word| *word != "run").or(container["image"].as_str())?;
     let name = program.rsplit('/').next()?.split([':', '@']).next()?;
     let is_autoscaler = ["cluster-autoscaler", "tidelog"].contains(&name);
     let names_provider = flags.iter().any(|flag| flag.starts_with("--cloud-provider"));
-    (is_autoscaler && names_provider).then(|| flags.iter().map(|flag| flag.to_string()).collect())
+    (is_autoscaler && names_provider).then(|| flags.to_vec())
 }

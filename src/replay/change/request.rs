@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, ChangeError, chart};
-use crate::{audit::Upload, config::Amendment, manifest, model::*, scenario, sim::GroupSpec};
+use crate::{audit::Upload, config::Amendment, model::*, scenario, sim::GroupSpec};
 
 /// A simulator holds every node that a minimum asks for, perhaps in the autoscaler's own process.
 const MAX_NODES: u64 = 15_000;
@@ -49,7 +49,7 @@ impl Change {
             (change.chart, change.priorities) = (Some(flags), priorities);
         }
         if let Some(Upload { name, text }) = &request.priorities {
-            change.priorities = Some(priorities(text).map_err(about(name))?);
+            change.priorities = Some(chart::priorities(text).map_err(about(name))?);
         }
         if let Some(Upload { name, text }) = &request.add_groups {
             change.added = groups(text).map_err(about(name))?;
@@ -99,14 +99,6 @@ fn nodes(text: &str) -> Option<(Str, Bounds)> {
 
 fn price(text: &str) -> Option<Price> {
     Some(scenario::Money::try_from(text.parse::<f64>().ok()?).ok()?.0)
-}
-
-fn priorities(text: &str) -> Result<Priorities, String> {
-    let documents = manifest::documents(text).unwrap_or_default();
-    match documents.iter().find(|document| document["kind"] == "ConfigMap") {
-        Some(config_map) => chart::priorities(config_map),
-        None => manifest::priorities(text).map_err(|error| error.to_string()),
-    }
 }
 
 fn groups(text: &str) -> Result<Vec<GroupSpec>, String> {

@@ -17,7 +17,7 @@ impl Groups {
         for node in nodes {
             group_of(node, &entries)?.into_iter().for_each(|at| members[at].push(*node));
         }
-        for (entry, members) in entries.iter_mut().zip(&members) {
+        for ((entry, _), members) in entries.iter_mut().zip(&members) {
             if let (Some(fields), Some(node)) = (entry.as_object_mut(), members.first())
                 && !fields.contains_key("capacity")
             {
@@ -60,13 +60,17 @@ impl Groups {
 }
 
 /// The position of the entry that claims the node most closely.
-fn group_of(node: &Node, entries: &[Value]) -> Result<Option<usize>, String> {
-    let mut claims: Vec<_> = entries.iter().enumerate().filter_map(|(at, it)| Some((claim(it, node)?, at))).collect();
+fn group_of(node: &Node, entries: &[(Value, u64)]) -> Result<Option<usize>, String> {
+    let mut claims: Vec<_> =
+        entries.iter().enumerate().filter_map(|(at, (it, _))| Some((claim(it, node)?, at))).collect();
     claims.sort_unstable();
     match claims[..] {
         [.., (close, one), (closest, other)] if close == closest => {
-            let [one, other] = [one, other].map(|at| &entries[at]["name"]);
-            Err(format!("node {} matches both {one} and {other}: give them `labels` that tell them apart", node.name))
+            let [(one, _), (other, line)] = [one, other].map(|at| &entries[at]);
+            Err(format!(
+                "line {line}: node {} matches both {} and {}: give them `labels` that tell them apart",
+                node.name, one["name"], other["name"]
+            ))
         }
         _ => Ok(claims.last().map(|(_, at)| *at)),
     }

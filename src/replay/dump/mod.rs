@@ -1,6 +1,7 @@
 //! One decision about a cluster that is given as the output of `kubectl get`, with no log behind it.
 
 mod groups;
+mod objects;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,6 @@ use crate::{
     audit::{Answer, AuditError, Upload},
     engine::{Command, Engine, Input},
     event::{Event, Record, Run},
-    manifest,
     model::*,
     report::{Level, Line, count, narrate, printable},
     state::{State, World},
@@ -44,10 +44,7 @@ pub struct DumpGroup {
 }
 
 pub fn decide(dumps: &[Upload], groups: &Upload, policy: Policy, now: Time) -> Result<DumpDecision, AuditError> {
-    let mut inputs = Vec::new();
-    for dump in dumps {
-        inputs.extend(objects(&dump.text).map_err(blame(dump))?);
-    }
+    let inputs = objects::read(dumps)?;
     let nodes = inputs.iter().filter_map(|input| match input {
         Input::Object(_, Object::Node(node)) => Some(&**node),
         _ => None,
@@ -74,29 +71,6 @@ pub fn decide(dumps: &[Upload], groups: &Upload, policy: Policy, now: Time) -> R
 
 fn blame(file: &Upload) -> impl FnOnce(String) -> AuditError {
     move |cause| AuditError::Invalid(format!("{}: {cause}", file.name))
-}
-
-fn objects(text: &str) -> Result<Vec<Input>, String> {
-    let mut inputs = Vec::new();
-    for document in manifest::documents(text).map_err(|error| error.to_string())? {
-        inputs.extend(manifest::read(&document).map_err(|error| error.to_string())?);
-    }
-    for input in &mut inputs {
-        match input {
-            // No scheduler will come to a pod that was written by hand.
-            Input::Pod(seen) if seen.pod.status.unbound() => {
-                seen.pod.status.unscheduled.get_or_insert(Unscheduled::Refused { message: Str::default() });
-            }
-            Input::Object(_, Object::Node(node)) if node.provider_id.is_empty() => node.provider_id = node.name.clone(),
-            _ => {}
-        }
-    }
-    if inputs.is_empty() {
-        return Err(
-            "it has no object that an autoscaler reads: give the output of `kubectl get nodes,pods -A -o json`".into(),
-        );
-    }
-    Ok(inputs)
 }
 
 fn answer(groups: &Groups, command: Command) -> Input {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::config;
+use crate::{config, manifest};
 
 const CLUSTER: &str = "
 kind: List
@@ -59,11 +59,11 @@ fn flags_steer_it_and_a_group_without_capacity_is_like_its_nodes() {
 fn bad_input_gets_a_line_that_names_its_file() {
     for (cluster, groups, expected) in [
         ("", GROUPS, "cluster.yaml: it has no object"),
-        ("{", GROUPS, "cluster.yaml: not valid YAML or JSON"),
-        ("NAME STATUS", GROUPS, "cluster.yaml: an object needs a `kind`"),
+        ("{", GROUPS, "cluster.yaml: line 1: not valid YAML"),
+        ("NAME STATUS", GROUPS, "cluster.yaml: line 1: expected an object or a list"),
         (CLUSTER, "", "groups.yaml: there is no group"),
         (CLUSTER, "- 5", "groups.yaml: "),
-        (CLUSTER, "- {name: new, max: 1}", "groups.yaml: group new needs a `capacity`"),
+        (CLUSTER, "- {name: new, max: 1}", "groups.yaml: line 1: group new needs a `capacity`"),
         (
             CLUSTER,
             "- {name: x, labels: {pool: web}}\n- {name: z, labels: {pool: web}}",

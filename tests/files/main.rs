@@ -1,0 +1,6 @@
+//! Every kind of file in `docs/files.md`, through the binary.
+
+mod kinds;
+mod limits;
+mod mistakes;
+mod saved;
