@@ -27,6 +27,9 @@ fn every_seed_keeps_every_property() {
         played.iter().for_each(|played| coverage.count(played));
         breaches.iter().for_each(|breach| println!("seed {seed}: {breach}"));
         failed += u64::from(!breaches.is_empty());
+        if failed > 0 && std::env::var_os("FIRST_ONLY").is_some() {
+            break;
+        }
     }
     println!("{coverage}seeds {seeds:?}: {failed} failed");
     assert_eq!(failed, 0, "replay one with: SEED=<seed> cargo test --test seeded replay -- --ignored --nocapture");
