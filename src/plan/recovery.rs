@@ -3,7 +3,7 @@
 use super::Pass;
 use crate::{
     model::*,
-    state::{GroupStanding, SETTLING_TIME},
+    state::{DEPARTURE_TIME, GroupStanding, SETTLING_TIME},
 };
 
 pub(super) fn recover(pass: &mut Pass) {
@@ -80,8 +80,11 @@ fn discard(pass: &mut Pass, group: &GroupStanding, just_given_up: &[Str]) {
     let (policy, memory) = (&pass.world.policy.health, &pass.memory.groups[&group.id]);
     let mut above_min = group.target.saturating_sub(group.bounds.min + memory.discarding.len() as u32);
     for (id, boot) in &memory.booting {
-        let is_handled = memory.departed.contains_key(id) || memory.discarding.contains_key(id);
-        if is_handled || pass.world.nodes_of(id).next().is_some() {
+        if memory.discarding.contains_key(id) || pass.world.nodes_of(id).next().is_some() {
+            continue;
+        }
+        // A delete can seem to have landed when someone else lowered the target.
+        if memory.departed.get(id).is_some_and(|since| pass.clock.is_before(*since + DEPARTURE_TIME)) {
             continue;
         }
         let mut has_waited = |since: Time| !pass.clock.is_before(since + group.options.provision_time);

@@ -46,7 +46,7 @@ pub(super) fn shrink(pass: &mut Pass) {
     // Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out.
     candidates.sort_by_key(|it| {
         let is_ready = census.nodes[it.node].readiness == Readiness::Ready;
-        (is_ready, !it.load.movers.is_empty(), it.unneeded_since.unwrap_or(Time::NEVER), it.utilisation)
+        (is_ready, !it.load.movers.is_empty(), it.load.evicts, it.unneeded_since.unwrap_or(Time::NEVER), it.utilisation)
     });
     candidates.iter().rev().for_each(|candidate| destinations.add_undecided(pass, candidate.node));
     let drawn = keep_room_for_drains(pass, &mut rules, &mut destinations, &mut verdicts);

@@ -18,8 +18,8 @@ use crate::{
 
 /// How long a node that says that its delete may be under way stays closed, when no record tells how that ended.
 const SEALED_HOLD: Span = Span::minutes(2);
-/// A node that outlives its instance's departure by this long is taken to be staying.
-const DEPARTURE_TIME: Span = Span::minutes(15);
+/// An instance or node that outlives its departure by this long is taken to be staying.
+pub const DEPARTURE_TIME: Span = Span::minutes(15);
 
 #[derive(Debug)]
 pub struct Census {

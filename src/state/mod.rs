@@ -13,7 +13,7 @@ mod world;
 
 use std::sync::Arc;
 
-pub use census::{Census, Counts, Gate, GroupStanding, NodeStanding, Readiness};
+pub use census::{Census, Counts, DEPARTURE_TIME, Gate, GroupStanding, NodeStanding, Readiness};
 pub use layout::Layout;
 pub use ledger::{RESTARTED, SETTLING_TIME};
 pub use memory::Memory;

@@ -215,7 +215,7 @@ def reaction_beside_readers(c: Cluster) -> Json:
     _refuse(c, first)
     autoscaler = c.start("--max-node-provision-time=24h", quick=False)
     _added(c, 1, 600)
-    alone, alone_mib = _reactions(c, pods[:7], rng), autoscaler.peak_mib()
+    alone, alone_mib = _reactions(c, pods[:7], rng), autoscaler.memory_mib("VmHWM")
 
     done, server = threading.Event(), f"--server=http://127.0.0.1:{autoscaler.api_port}"
 
@@ -233,7 +233,7 @@ def reaction_beside_readers(c: Cluster) -> Json:
             beside = _reactions(c, pods[7:], rng)
         finally:
             done.set()
-    figures = {"answers": sum(counts), "alone_peak_mib": alone_mib, "beside_peak_mib": autoscaler.peak_mib()}
+    figures = {"answers": sum(counts), "alone_peak_mib": alone_mib, "beside_peak_mib": autoscaler.memory_mib("VmHWM")}
     for name, reactions in (("alone", alone), ("beside", beside)):
         figures |= {f"{name}_median_s": statistics.median(reactions), f"{name}_max_s": max(reactions)}
     return {name: round(value, 3) for name, value in figures.items()}

@@ -90,6 +90,8 @@ def main() -> int:
     run_case = functools.partial(run, file, command, not args.other, args.keep)
     with multiprocessing.get_context("spawn").Pool(args.jobs, start_worker, maxtasksperchild=1) as pool:
         results = pool.map(run_case, cases, chunksize=1)
+        pool.close()
+        pool.join()
     print(f"{sum(results)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 

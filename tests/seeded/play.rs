@@ -16,6 +16,9 @@ use crate::{
 /// A cluster that is not at rest this long after the storm never will be.
 const LONGEST_CALM: Span = Span::hours(5);
 
+/// How long an instance is believed to be going, after a delete that only seemed to land.
+const DEPARTURE: Span = Span::minutes(15);
+
 pub struct Played {
     pub trace: Vec<(Time, Fact)>,
     pub records: Vec<Record>,
@@ -34,6 +37,8 @@ struct Player<'a, S> {
     /// How much of the trace has been looked at, and when it last showed anything astir.
     seen: usize,
     last_stir: Time,
+    /// When each delete that has not landed was sent.
+    unlanded: BTreeMap<Uid, Time>,
 }
 
 pub fn play(case: &Case) -> Played {
@@ -41,7 +46,8 @@ pub fn play(case: &Case) -> Played {
     let mut simulator = Simulator::new(case.setup.clone(), |commit| records.extend(commit));
     simulator.keep_trace();
     let due = vec![(start + Span::seconds(10), Change::Start)];
-    let mut player = Player { case, simulator, due, cued: Vec::new(), seen: 0, last_stir: start };
+    let (cued, unlanded) = Default::default();
+    let mut player = Player { case, simulator, due, cued, seen: 0, last_stir: start, unlanded };
     for step in &case.steps {
         player.run_until(start + step.at);
         match step.cue {
@@ -56,7 +62,7 @@ pub fn play(case: &Case) -> Played {
         player.run_until(*last);
     }
     let latest = player.simulator.now() + LONGEST_CALM;
-    while let end = latest.min(player.last_stir + REST)
+    while let end = latest.min(player.rests_at())
         && player.simulator.now() < end
     {
         player.run_until(end);
@@ -68,6 +74,10 @@ pub fn play(case: &Case) -> Played {
 }
 
 impl<'a, S: FnMut(Vec<Record>)> Player<'a, S> {
+    fn rests_at(&self) -> Time {
+        self.unlanded.values().map(|sent| *sent + DEPARTURE).fold(self.last_stir, Time::max) + REST
+    }
+
     fn run_until(&mut self, end: Time) {
         loop {
             while self.due.first().is_some_and(|(time, _)| *time <= self.simulator.now()) {
@@ -90,7 +100,11 @@ impl<'a, S: FnMut(Vec<Record>)> Player<'a, S> {
                 self.last_stir = *time;
             }
             match fact {
-                Fact::Sent(intent) => sent.push(intent.action.clone()),
+                Fact::Sent(intent) => {
+                    self.unlanded.extend(matches!(intent.action, Action::Delete { .. }).then_some((intent.id, *time)));
+                    sent.push(intent.action.clone());
+                }
+                Fact::Landed { id, .. } => _ = self.unlanded.remove(id),
                 Fact::Snagged(_, snag) => crashed |= snag.is_crash(),
                 _ => {}
             }

@@ -64,7 +64,7 @@ fn judge_idleness(truth: &Truth, sizes: &BTreeMap<Str, GroupSize>, group: &Group
     // An instance without a node counts toward no minimum of the cluster.
     let mut nodes = sizes.clone();
     for (name, size) in &mut nodes {
-        size.target = truth.nodes.values().filter(|it| group_of(truth.setup, &it.node).name == *name).count() as u32;
+        size.target = truth.count_nodes(name);
     }
     let may_shrink = !is_zero_or_max(group) && broken_limit(truth, &nodes, group, -1).is_none();
     let is_idle = |it: &TrueNode| may_shrink && it.annotated.is_none() && truth.pods_on(&it.node.name).next().is_none();

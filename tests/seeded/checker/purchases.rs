@@ -56,8 +56,10 @@ pub fn broken_limit(
     change: i64,
 ) -> Option<&'static str> {
     let limits = &truth.setup.policy.limits;
+    // Of a group that is not managed, only the nodes can be seen.
+    let size = |it: &GroupSpec| if it.managed { sizes[&it.name].target } else { truth.count_nodes(&it.name) };
     let breaks = |range: Range, each: fn(&Resources) -> i64| {
-        let held = truth.groups().map(|it| each(&it.machine.capacity) * i64::from(sizes[&it.name].target));
+        let held = truth.groups().map(|it| each(&it.machine.capacity) * i64::from(size(it)));
         let total = held.sum::<i64>() + change * each(&group.machine.capacity);
         if change > 0 { total > range.max } else { total < range.min }
     };

@@ -100,6 +100,10 @@ impl<'a> Truth<'a> {
         self.groups().find(|group| group.name == name).unwrap()
     }
 
+    pub fn count_nodes(&self, group: &Str) -> u32 {
+        self.nodes.values().filter(|it| group_of(self.setup, &it.node).name == *group).count() as u32
+    }
+
     pub fn node_of(&self, instance: &Str) -> Option<&TrueNode> {
         self.nodes.values().find(|it| it.node.provider_id == *instance)
     }
