@@ -86,6 +86,7 @@ pub(super) fn obstacle(ruling: &Ruling, node: &str, group: Option<&Str>) -> Opti
             Hold::Cooldown { after: Cooldown::Add, .. } => flag("scale-down-delay-after-add", "shorten"),
             Hold::Cooldown { after: Cooldown::Delete, .. } => flag("scale-down-delay-after-delete", "shorten"),
             Hold::Cooldown { after: Cooldown::Failure, .. } => flag("scale-down-delay-after-failure", "shorten"),
+            Hold::GpuDriver => ("new GPU nodes without a driver".into(), "taint the GPU groups".into()),
             Hold::Parallelism | Hold::Steering => (
                 "other removals under way".into(),
                 "raise --max-drain-parallelism and --max-scale-down-parallelism".into(),
@@ -132,6 +133,7 @@ fn for_blocker(blocker: &Blocker) -> String {
         Blocker::Budget { .. } | Blocker::SeveralBudgets { .. } => {
             "leave it one budget that allows a disruption".into()
         }
+        Blocker::Stranded { .. } => "lower --scale-down-utilization-threshold, so that drains leave more room".into(),
         Blocker::Opaque { .. } => "move it by hand".into(),
         Blocker::WouldReturn => "give its tolerations keys, so that it does not tolerate every taint".into(),
     }

@@ -89,7 +89,7 @@ fn resume(state: &mut State, own: Memory) {
     let State { world, memory, .. } = state;
     memory.nodes.extend(own.nodes.into_iter().filter(|(name, _)| world.nodes.contains_key(name)));
     memory.pods.extend(own.pods.into_iter().filter(|(uid, _)| world.unbound.contains(uid)));
-    memory.disputes = own.disputes;
+    (memory.disputes, memory.relocations) = (own.disputes, own.relocations);
     for id in world.groups.keys() {
         let recorded = memory.groups.entry(id.clone()).or_default();
         if let Some(own) = own.groups.get(id) {

@@ -135,7 +135,7 @@ impl Poller {
         self.idle_until = Time::default();
         let group = &log.state.world.groups[id];
         let size = match self.catalog.clone()?.and(reply) {
-            Ok(size) if log.state.memory.groups[id].is_relapse(size.target, log.now) => {
+            Ok(size) if log.state.memory.groups[id].is_relapse(group, &size, log.now) => {
                 polling.read_at = polling.read_at.min(log.now + LAUNCH_PERIOD);
                 return None;
             }
@@ -171,7 +171,10 @@ impl Poller {
         }
         let write = log.state.memory.unsettled.get(&memory.writing.filter(|write| Some(*write) == after)?)?;
         let is_overdue = polling.last_read >= write.unknown.as_ref()?.0 + SETTLING_TIME;
-        let outcome = if shows(&size, &write.intent.action) {
+        // A read from before the last growth would seem to show any shrinking.
+        let may_be_older = |before: Expectation| polling.last_read < before.since + SETTLING_TIME && before.floor;
+        let may_mislead = !matches!(write.intent.action, Action::Grow(_)) && write.before.is_some_and(may_be_older);
+        let outcome = if shows(&size, &write.intent.action) && !may_mislead {
             Some(Outcome::Landed)
         } else {
             is_overdue.then_some(Outcome::Lost)
@@ -211,7 +214,9 @@ fn shows(size: &GroupSize, action: &Action) -> bool {
         Action::Delete { resize, members } => {
             let is_going =
                 |it: &Member| size.instances.get(&it.instance).is_none_or(|it| *it == InstanceState::Deleting);
-            size.target <= resize.to || members.iter().all(is_going)
+            // A lower target that still has room for every instance is someone else's doing.
+            let live = size.instances.values().filter(|it| **it != InstanceState::Deleting).count();
+            members.iter().all(is_going) || (size.target <= resize.to && live != size.target as usize)
         }
         _ => false,
     }

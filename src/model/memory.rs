@@ -25,6 +25,24 @@ pub enum Recollection {
     /// The scheduler refuses pods of this template where they seem to fit.
     #[n(5)]
     Dispute(#[n(0)] Digest, #[n(1)] Dispute),
+    /// Pods of this template were lately evicted.
+    #[n(6)]
+    Relocation(#[n(0)] Digest, #[n(1)] Relocation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
+pub struct Relocation {
+    /// The last eviction.
+    #[n(0)]
+    pub evicted: Time,
+    /// Their workload's replicas then. With any other number, a refused pod may be no replacement.
+    #[n(1)]
+    pub replicas: Option<u32>,
+    /// How many drains in a row were followed by a pod that the scheduler refused.
+    #[n(2)]
+    pub strandings: u32,
+    #[n(3)]
+    pub last_stranding: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
@@ -105,11 +123,14 @@ pub struct GroupMemory {
 pub struct Expectation {
     #[n(0)]
     pub target: u32,
-    /// Growth is among the unconfirmed writes, so a lower reading is stale. Otherwise a higher one is.
+    /// Growth is among the recent writes, so a lower reading is stale.
     #[n(1)]
     pub floor: bool,
     #[n(2)]
     pub since: Time,
+    /// Shrinking is among them, so a higher one is.
+    #[n(3)]
+    pub ceiling: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

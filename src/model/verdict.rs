@@ -346,6 +346,9 @@ pub enum Hold {
     /// Shadow mode: nothing holds it, and it would be removed.
     #[n(9)]
     Proposed,
+    /// Its pods could take the room that a new GPU node has for others, who must wait for the driver.
+    #[n(10)]
+    GpuDriver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -404,6 +407,12 @@ pub enum Blocker {
     /// It tolerates the taint and cordon that close a node, so its replacement would come straight back.
     #[n(10)]
     WouldReturn,
+    /// The last drains of its workload's pods each left one without room.
+    #[n(11)]
+    Stranded {
+        #[n(0)]
+        until: Time,
+    },
 }
 
 impl Misfit {

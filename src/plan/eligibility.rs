@@ -78,6 +78,12 @@ pub(super) fn assess<'a>(
     if let Some((pod, by)) = load.blocked.clone().or(spent) {
         return Err(NodeVerdict::Blocked { pod, by });
     }
+    for Tenant { pod, .. } in load.movers.iter().filter(|it| it.pod.status.node.is_some()) {
+        let until = pass.memory.relocations.rest_until(pass.world, pod.template);
+        if let Some(until) = until.filter(|until| pass.clock.is_before(*until)) {
+            return Err(NodeVerdict::Blocked { pod: pass.world.pod_ref(pod), by: Blocker::Stranded { until } });
+        }
+    }
     if let Some(tenant) =
         load.movers.iter().find(|it| it.pod.status.node.is_none() && it.pod.status.nominated.is_some())
     {

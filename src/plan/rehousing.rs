@@ -13,7 +13,7 @@ use crate::{
 const POLLED_NODES: usize = 64;
 
 /// The nodes that may take pods: first those known to stay, then the candidates that have not had their turn.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Destinations {
     staying: Nodes,
     /// The next candidate is last.
@@ -21,7 +21,7 @@ pub(super) struct Destinations {
     cursors: FxHashMap<Shape, [usize; 2]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Nodes {
     ids: Vec<NodeId>,
     /// In the census.
@@ -42,8 +42,11 @@ impl Destinations {
         }
     }
 
-    pub fn add_undecided(&mut self, pass: &Pass, node: usize) {
-        if pass.census.open.binary_search(&node).is_ok() {
+    /// Takes the candidates in the order of their turns.
+    pub fn set_undecided(&mut self, pass: &Pass, nodes: impl DoubleEndedIterator<Item = usize>) {
+        self.undecided = Nodes::default();
+        self.cursors.values_mut().for_each(|[_, undecided]| *undecided = 0);
+        for node in nodes.rev().filter(|node| pass.census.open.binary_search(node).is_ok()) {
             self.undecided.push(pass.census.nodes[node].id, node);
         }
     }
@@ -63,17 +66,23 @@ impl Destinations {
 
     /// Moves all of the pods and returns where each went, or moves none and returns the one that has no room. The
     /// node stays in the index, closed, since it counts as a topology domain until it is deleted.
+    /// A pod keeps its `planned` move while that still works.
     pub fn empty<'t>(
         &mut self,
         pass: &mut Pass,
         from: &NodeStanding,
         pods: &'t [Tenant],
+        planned: &[Move],
     ) -> Result<Vec<usize>, (&'t Tenant, Option<Misfit>)> {
         let fork = pass.layout.index.fork();
         vacate(pass, from, pods);
         let (mut homes, mut old_cursors) = (Vec::new(), Vec::new());
         for tenant in pods {
             let shape = pass.layout.index.shape(&pass.layout.storage, tenant);
+            if let Some(home) = place_as_planned(pass, &shape, tenant, planned) {
+                homes.push(home);
+                continue;
+            }
             // What the first pod finds is true whatever becomes of the others.
             if !homes.is_empty() {
                 old_cursors.push((shape.clone(), self.cursors.get(&shape).copied().unwrap_or_default()));
@@ -110,6 +119,15 @@ impl Destinations {
         }
         tally.into_iter().rev().max_by_key(|(_, count)| *count).map(|(misfit, _)| misfit)
     }
+}
+
+fn place_as_planned(pass: &mut Pass, shape: &Shape, tenant: &Tenant, planned: &[Move]) -> Option<usize> {
+    let to = &planned.iter().find(|it| it.pod.uid == tenant.pod.uid)?.to;
+    let home = pass.census.position(to).filter(|at| pass.census.open.binary_search(at).is_ok())?;
+    let node = pass.census.nodes[home].id;
+    pass.layout.index.check(&pass.layout.storage, shape, &tenant.pod, node).ok()?;
+    pass.layout.index.place(node, tenant.clone());
+    Some(home)
 }
 
 /// Closes the node, and takes the pods off it.

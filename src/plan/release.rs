@@ -21,9 +21,16 @@ struct Release<'p, 'a> {
     /// The last growth and the last delete, over all groups.
     last_growth: Option<Time>,
     last_delete: Option<Time>,
+    /// The new nodes that take ordinary pods already, and GPU pods not yet.
+    driverless: Vec<&'p Node>,
 }
 
-pub(super) fn release<'a>(pass: &mut Pass<'a>, unneeded: &[Unneeded<'a>], drawn: Drawn<'a>, verdicts: &mut Verdicts) {
+pub(super) fn release<'a>(
+    pass: &mut Pass<'a>,
+    unneeded: &[Unneeded<'_, 'a>],
+    drawn: Drawn<'a>,
+    verdicts: &mut Verdicts,
+) {
     let (census, memory) = (pass.census.clone(), pass.memory);
     let unmarked = unneeded.iter().filter(|it| census.nodes[it.candidate.node].node.candidate_since.is_none()).count();
     let shadow = pass.world.run.shadow;
@@ -31,8 +38,12 @@ pub(super) fn release<'a>(pass: &mut Pass<'a>, unneeded: &[Unneeded<'a>], drawn:
     // A delete that cannot be settled, as its group cannot be read, must not hold up the other groups.
     let under_way =
         || memory.drains.values().filter(|it| census.group(&it.removal.group).is_some_and(|it| it.readable));
+    let starting =
+        census.in_transition.iter().map(|at| &census.nodes[*at]).filter(|it| it.readiness == Readiness::NotStarted);
+    let driverless = starting.map(|it| &*it.node).filter(|it| it.healthy && pass.world.lacks_gpus(it)).collect();
     let mut release = Release {
         drawn,
+        driverless,
         removals: under_way().count() as u32,
         drains: under_way().filter(|it| it.stage < Stage::Deleting && !it.removal.moves.is_empty()).count() as u32,
         last_growth: census.groups.iter().filter_map(|group| last_growth(pass, group)).max(),
@@ -107,11 +118,16 @@ impl<'a> Release<'_, 'a> {
         if steering && !candidate.load.movers.is_empty() && pass.clock.is_before(due_at + STEERING_TIME) {
             return Err(Hold::Steering);
         }
+        let admits = |node: &Node, pod: &PodTemplate| !node.machine.taints.iter().any(|it| it.repels(&pod.tolerations));
+        let movers = || candidate.load.movers.iter().map(|tenant| pass.layout.index.template(tenant));
+        if self.driverless.iter().any(|node| movers().any(|pod| admits(node, pod))) {
+            return Err(Hold::GpuDriver);
+        }
         Ok(())
     }
 
     /// Starts the removal of one node, or of all those of a zero-or-max group.
-    fn start(&mut self, unit: &[&Unneeded<'a>]) -> Result<(), Hold> {
+    fn start(&mut self, unit: &[&Unneeded<'_, 'a>]) -> Result<(), Hold> {
         let (census, policy) = (self.pass.census.clone(), &self.pass.world.policy.scale_down);
         let group = &census.groups[unit[0].candidate.group];
         if group.options.zero_or_max && (unit.len() < group.live() as usize || group.upcoming > 0) {

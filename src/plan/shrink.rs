@@ -14,8 +14,8 @@ use crate::{
     state::{Gate, NodeStanding, Readiness, World},
 };
 
-pub(super) struct Unneeded<'a> {
-    pub candidate: Candidate<'a>,
+pub(super) struct Unneeded<'c, 'a> {
+    pub candidate: &'c Candidate<'a>,
     /// For each of its movers, a position in the census.
     pub homes: Vec<usize>,
 }
@@ -43,18 +43,20 @@ pub(super) fn shrink(pass: &mut Pass) {
             }
         }
     }
-    // Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out.
-    candidates.sort_by_key(|it| {
-        let is_ready = census.nodes[it.node].readiness == Readiness::Ready;
-        (is_ready, !it.load.movers.is_empty(), it.load.evicts, it.unneeded_since.unwrap_or(Time::NEVER), it.utilisation)
-    });
-    candidates.iter().rev().for_each(|candidate| destinations.add_undecided(pass, candidate.node));
+    let turns = in_turns(pass, &candidates, |candidate| candidate.unneeded_since);
+    destinations.set_undecided(pass, turns.iter().map(|candidate| candidate.node));
     let drawn = keep_room_for_drains(pass, &mut rules, &mut destinations, &mut verdicts);
     keep_room_for_new_pods(pass, &mut destinations, &mut verdicts);
 
-    let fork = pass.layout.index.fork();
-    let unneeded = choose(pass, candidates, &mut destinations, &mut verdicts);
-    pass.layout.index.revert(fork);
+    let (mut unneeded, mut found) = choose(pass, &turns, destinations.clone(), verdicts.clone());
+    // A node's early turn can be what costs it its room. Left at that, it would be unneeded at every other pass.
+    let lost_room = |it: &Candidate| matches!(found.get(&it.node), Some(NodeVerdict::NoRoom { .. }));
+    if turns.iter().any(|it| it.unneeded_since.is_some() && lost_room(it)) {
+        let turns = in_turns(pass, &candidates, |it| it.unneeded_since.filter(|_| !lost_room(it)));
+        destinations.set_undecided(pass, turns.iter().map(|candidate| candidate.node));
+        (unneeded, found) = choose(pass, &turns, destinations, verdicts);
+    }
+    let mut verdicts = found;
     release::release(pass, &unneeded, drawn, &mut verdicts);
 
     for (at, verdict) in verdicts {
@@ -65,6 +67,22 @@ pub(super) fn shrink(pass: &mut Pass) {
     }
 }
 
+/// Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out.
+fn in_turns<'c, 'a>(
+    pass: &Pass,
+    candidates: &'c [Candidate<'a>],
+    unneeded_since: impl Fn(&Candidate) -> Option<Time>,
+) -> Vec<&'c Candidate<'a>> {
+    let mut turns = Vec::from_iter(candidates);
+    turns.sort_by_cached_key(|it| {
+        let is_ready = pass.census.nodes[it.node].readiness == Readiness::Ready;
+        // One that may wait for ever, for a budget or the rest of its group, must not use up what a minimum spares.
+        let may_wait = (it.load.evicts, pass.census.groups[it.group].options.zero_or_max);
+        (is_ready, !it.load.movers.is_empty(), may_wait, unneeded_since(it).unwrap_or(Time::NEVER), it.utilisation)
+    });
+    turns
+}
+
 /// A drain whose pods no longer have anywhere to go is given up.
 fn keep_room_for_drains<'a>(
     pass: &mut Pass<'a>,
@@ -73,11 +91,11 @@ fn keep_room_for_drains<'a>(
     verdicts: &mut Verdicts,
 ) -> Drawn<'a> {
     let (census, world, mut drawn) = (pass.census.clone(), pass.world, Drawn::new());
-    for (name, _) in pass.memory.drains.iter().filter(|(_, drain)| drain.stage < Stage::Deleting) {
+    for (name, drain) in pass.memory.drains.iter().filter(|(_, drain)| drain.stage < Stage::Deleting) {
         let Some(standing) = census.node(name).filter(|_| !pass.is_reprieved(name)) else { continue };
         let load = eligibility::load(pass, rules, standing);
         load.budgets.iter().for_each(|((key, _), _)| *drawn.entry(*key).or_default() += 1);
-        match destinations.empty(pass, standing, &load.movers) {
+        match destinations.empty(pass, standing, &load.movers, &drain.removal.moves) {
             Ok(homes) => mark_destinations(verdicts, name, &homes),
             Err((tenant, _)) => {
                 let why = Abandonment::NoRoom { pod: pass.world.pod_ref(&tenant.pod) };
@@ -87,7 +105,7 @@ fn keep_room_for_drains<'a>(
     }
     for standing in census.nodes.iter().filter(|standing| is_drained_by_another(world, standing)) {
         let movers = eligibility::load(pass, rules, standing).movers;
-        if let Ok(homes) = destinations.empty(pass, standing, &movers) {
+        if let Ok(homes) = destinations.empty(pass, standing, &movers, &[]) {
             mark_destinations(verdicts, &standing.node.name, &homes);
         }
     }
@@ -115,12 +133,12 @@ fn keep_room_for_new_pods(pass: &mut Pass, destinations: &mut Destinations, verd
     }
 }
 
-fn choose<'a>(
+fn choose<'c, 'a>(
     pass: &mut Pass<'a>,
-    candidates: Vec<Candidate<'a>>,
-    destinations: &mut Destinations,
-    verdicts: &mut Verdicts,
-) -> Vec<Unneeded<'a>> {
+    turns: &[&'c Candidate<'a>],
+    mut destinations: Destinations,
+    mut verdicts: Verdicts,
+) -> (Vec<Unneeded<'c, 'a>>, Verdicts) {
     let (census, world) = (pass.census.clone(), pass.world);
     let mut totals = census.totals.clone();
     let mut spare: Vec<_> = census.groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect();
@@ -131,8 +149,8 @@ fn choose<'a>(
             totals.add(world, &standing.node.machine, -1);
         }
     }
-    let mut unneeded = Vec::new();
-    for candidate in candidates {
+    let (mut unneeded, fork) = (Vec::new(), pass.layout.index.fork());
+    for &candidate in turns {
         let standing = &census.nodes[candidate.node];
         destinations.withdraw(candidate.node);
         let homes = if let Some(verdict) = verdicts.remove(&candidate.node) {
@@ -142,7 +160,7 @@ fn choose<'a>(
         } else if let Some(limit) = totals.floor(world, &standing.node.machine) {
             Err(NodeVerdict::Limit { limit })
         } else {
-            destinations.empty(pass, standing, &candidate.load.movers).map_err(|(tenant, misfit)| {
+            destinations.empty(pass, standing, &candidate.load.movers, &[]).map_err(|(tenant, misfit)| {
                 let pod = world.pod_ref(&tenant.pod);
                 if tenant.pod.status.node.is_some() {
                     NodeVerdict::NoRoom { pod, misfit }
@@ -155,7 +173,7 @@ fn choose<'a>(
             Ok(homes) => {
                 spare[candidate.group] -= 1;
                 totals.add(world, &standing.node.machine, -1);
-                mark_destinations(verdicts, &standing.node.name, &homes);
+                mark_destinations(&mut verdicts, &standing.node.name, &homes);
                 unneeded.push(Unneeded { candidate, homes });
             }
             Err(verdict) => {
@@ -164,7 +182,8 @@ fn choose<'a>(
             }
         }
     }
-    unneeded
+    pass.layout.index.revert(fork);
+    (unneeded, verdicts)
 }
 
 /// A node that takes a pod stays, so no pod is moved twice.

@@ -166,6 +166,9 @@ impl Display for Hold {
             Self::Parallelism => write!(f, "for other removals to end"),
             Self::WholeGroup => write!(f, "for the rest of its zero-or-max group"),
             Self::Steering => write!(f, "for other unneeded nodes to be tainted, so that its pods avoid them"),
+            Self::GpuDriver => {
+                write!(f, "for a new node's GPUs, since its pods could take the room of those that need them")
+            }
             Self::Proposed => write!(f, "only because tidelog is in shadow mode"),
             Self::GrowOnly => write!(f, "for the log to be usable again"),
             Self::GroupUnreadable => write!(f, "for its group to be readable again"),
@@ -193,6 +196,9 @@ impl Display for Blocker {
             Self::Opaque { why } => why.fmt(f),
             Self::OnCompletion => write!(f, "it is annotated safe-to-evict=on-completion"),
             Self::WouldReturn => write!(f, "it tolerates the taints that close a node, so it would come back"),
+            Self::Stranded { until } => {
+                write!(f, "the last drains left pods like it without room, so it rests until {until}")
+            }
         }
     }
 }

@@ -46,8 +46,8 @@ impl Cluster {
                 node.candidate_since = candidate.then_some(node.candidate_since.unwrap_or(now));
             }
             Action::Close { cordon, .. } => {
-                let owns_cordon = Some(cordon && !node.cordoned);
-                node.closure.get_or_insert(Closure { owns_cordon, ..Closure::default() });
+                let closure = node.closure.get_or_insert_default();
+                closure.owns_cordon = Some(closure.owns_cordon == Some(true) || (cordon && !node.cordoned));
                 node.cordoned |= cordon;
             }
             Action::Seal { .. } => node.closure.iter_mut().for_each(|closure| closure.deleting_since = Some(now)),

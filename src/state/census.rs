@@ -172,7 +172,11 @@ impl Census {
     }
 
     pub fn node(&self, name: &str) -> Option<&NodeStanding> {
-        self.nodes.binary_search_by(|standing| (*standing.node.name).cmp(name)).ok().map(|at| &self.nodes[at])
+        self.position(name).map(|at| &self.nodes[at])
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.nodes.binary_search_by(|standing| (*standing.node.name).cmp(name)).ok()
     }
 
     pub(super) fn is_changed_by(event: &Event) -> bool {

@@ -22,8 +22,20 @@ impl GroupMemory {
     }
 
     /// Whether a read takes back a write that an earlier one showed, too soon to be believed.
-    pub fn is_relapse(&self, target: u32, time: Time) -> bool {
-        self.expected.is_none() && self.assurance(time).is_some_and(|it| !it.is_met_by(target))
+    pub fn is_relapse(&self, group: &Group, size: &GroupSize, time: Time) -> bool {
+        let is_revived = |(id, since): (&Str, &Time)| {
+            let is_live = |state: Option<&InstanceState>| state.is_some_and(|it| *it != InstanceState::Deleting);
+            time < *since + SETTLING_TIME && is_live(size.instances.get(id)) && !is_live(group.instance(id))
+        };
+        self.departed.iter().any(is_revived)
+            || (self.expected.is_none() && self.assurance(time).is_some_and(|it| !it.is_met_by(size.target)))
+    }
+
+    /// The next run's clock may be ahead, so growth that was recent when the last one ended counts as recent again.
+    pub(super) fn carry_over(&mut self, ended: Time, time: Time) {
+        if self.last_growth.is_some_and(|growth| ended < growth + SETTLING_TIME) {
+            self.expected.iter_mut().chain(&mut self.confirmed).filter(|it| it.floor).for_each(|it| it.since = time);
+        }
     }
 
     /// What our writes have left, for as long as a read may say otherwise.
@@ -37,7 +49,8 @@ impl GroupMemory {
         {
             self.confirmed = Some(expected);
             // After a long pause, anyone may have lowered the target.
-            if expected.floor && !expected.is_met_by(read.target) && time < expected.since + SETTLING_TIME * 2 {
+            let is_recent = self.last_growth.is_some_and(|growth| time < growth + SETTLING_TIME * 2);
+            if expected.floor && read.target < expected.target && is_recent {
                 let message =
                     format!("the cloud accepted a size of {} and then reported {}", expected.target, read.target);
                 self.refusal = Some(Fault::other("sizeReverted", message));
@@ -102,8 +115,9 @@ impl GroupMemory {
 
     pub(super) fn begin(&mut self, intent: &Intent, resize: &Resize, time: Time) {
         let grows = matches!(intent.action, Action::Grow(_));
-        let floor = grows || self.expected.is_some_and(|expected| expected.floor);
-        self.expected = Some(Expectation { target: resize.to, floor, since: time });
+        let (floor, ceiling) = self.assurance(time).map_or((false, false), |it| (it.floor, it.ceiling));
+        self.expected =
+            Some(Expectation { target: resize.to, floor: floor || grows, ceiling: ceiling || !grows, since: time });
         self.writing = Some(intent.id);
         (self.proposed_growth, self.proposed_cancellation) = (None, None);
         if grows {
@@ -112,7 +126,7 @@ impl GroupMemory {
         }
     }
 
-    pub(super) fn finish(&mut self, write: &Unsettled, outcome: &Outcome, time: Time) {
+    pub(super) fn finish(&mut self, group: &Group, write: &Unsettled, outcome: &Outcome, time: Time) {
         self.last_write = Some(write.intent.id);
         if matches!(outcome, Outcome::Unknown(_)) {
             return;
@@ -124,6 +138,11 @@ impl GroupMemory {
         };
         members.iter().for_each(|member| _ = self.discarding.remove(&member.instance));
         if outcome.took_effect() {
+            // The read that settles a write also replaces what we expect, unless its target may lag.
+            let target = group.size.as_ref().filter(|_| *outcome == Outcome::Landed).map(|size| size.target);
+            let is_old = |it: &Expectation| time >= it.since + SETTLING_TIME * 2;
+            let shown = self.expected.take_if(|it| target.is_some_and(|target| it.is_met_by(target) || is_old(it)));
+            self.confirmed = shown.or(self.confirmed);
             self.expected = self.expected.map(|expected| Expectation { since: time, ..expected });
             self.departed.extend(members.iter().map(|member| (member.instance.clone(), time)));
             if members.iter().any(|member| member.node.is_some()) {
@@ -131,7 +150,8 @@ impl GroupMemory {
             }
             return;
         }
-        self.expected = write.before;
+        // A write is found lost by a read that is too late to be stale.
+        self.expected = write.before.filter(|_| *outcome != Outcome::Lost);
         let fault = match outcome {
             Outcome::Failed(fault) if fault.kind != FaultKind::Unreachable => Some(fault),
             Outcome::Lost => write.unknown.as_ref().map(|(_, fault)| fault).filter(|fault| fault.code != RESTARTED),
@@ -161,7 +181,7 @@ impl GroupMemory {
 
 impl Expectation {
     fn is_met_by(&self, target: u32) -> bool {
-        if self.floor { target >= self.target } else { target <= self.target }
+        !((self.floor && target < self.target) || (self.ceiling && target > self.target))
     }
 }
 

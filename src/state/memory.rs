@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::world::{Before, World};
+use super::{
+    relocations::Relocations,
+    world::{Before, World},
+};
 use crate::{event::Event, model::*};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -16,6 +19,7 @@ pub struct Memory {
     pub unsettled: BTreeMap<Uid, Unsettled>,
     /// By template.
     pub disputes: BTreeMap<Digest, Dispute>,
+    pub relocations: Relocations,
 }
 
 impl Memory {
@@ -46,7 +50,12 @@ impl Memory {
 
     /// `world` already holds the event.
     pub(super) fn apply(&mut self, world: &World, time: Time, event: &Event, before: &Before) {
+        self.relocations.follow(world, time, event, before);
         match (event, before) {
+            (Event::Started(_), _) => {
+                let ended = world.blind_since.unwrap_or(time);
+                self.groups.values_mut().for_each(|memory| memory.carry_over(ended, time));
+            }
             (_, Before::Blind(gap)) => self.discount(world, *gap, time),
             (_, Before::Pod(old)) => self.follow_pod(world, old, time),
             (Event::ObjectSeen { object: Object::Node(node), .. }, _) => {
@@ -77,7 +86,7 @@ impl Memory {
             (Event::Sampled { group, sample }, _) => self.edit(group, |it| it.sample = Some((**sample).clone())),
             (Event::Decided(decision), _) => self.adopt(world, decision, time),
             (Event::Intended(intent), _) => self.begin(intent, time),
-            (Event::Finished { action, outcome }, _) => self.finish(*action, outcome, time),
+            (Event::Finished { action, outcome }, _) => self.finish(world, *action, outcome, time),
             (Event::Inspected { node, decision, .. }, _) => {
                 self.advance(node, Some(*decision), Stage::Evicting, time);
             }
@@ -230,7 +239,7 @@ impl Memory {
         self.unsettled.insert(intent.id, Unsettled { intent: intent.clone(), unknown: None, before });
     }
 
-    fn finish(&mut self, action: Uid, outcome: &Outcome, time: Time) {
+    fn finish(&mut self, world: &World, action: Uid, outcome: &Outcome, time: Time) {
         let Some(mut write) = self.unsettled.remove(&action) else { return };
         match (&write.intent.action, outcome) {
             (Action::Close { node, .. }, Outcome::Done) => {
@@ -245,7 +254,7 @@ impl Memory {
             _ => {}
         }
         let Some(resize) = write.intent.action.resize() else { return };
-        self.edit(&resize.group, |memory| memory.finish(&write, outcome, time));
+        self.edit(&resize.group, |memory| memory.finish(&world.groups[&resize.group], &write, outcome, time));
         if let Outcome::Unknown(fault) = outcome {
             write.unknown = Some((time, fault.clone()));
             self.unsettled.insert(action, write);
@@ -290,6 +299,7 @@ impl Memory {
             Recollection::Drain(drain) => drop(self.drains.insert(drain.removal.node.clone(), drain)),
             Recollection::Unsettled(write) => drop(self.unsettled.insert(write.intent.id, write)),
             Recollection::Dispute(template, dispute) => _ = self.disputes.insert(template, dispute),
+            Recollection::Relocation(template, it) => _ = self.relocations.0.insert(template, it),
         }
     }
 
@@ -300,5 +310,6 @@ impl Memory {
             .chain(self.drains.values().cloned().map(Recollection::Drain))
             .chain(self.unsettled.values().cloned().map(Recollection::Unsettled))
             .chain(self.disputes.iter().map(|(template, dispute)| Recollection::Dispute(*template, *dispute)))
+            .chain(self.relocations.0.iter().map(|(template, it)| Recollection::Relocation(*template, *it)))
     }
 }

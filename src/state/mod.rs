@@ -8,6 +8,7 @@ mod layout;
 mod ledger;
 mod memory;
 mod new_node;
+mod relocations;
 mod totals;
 mod world;
 

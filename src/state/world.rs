@@ -309,7 +309,9 @@ impl World {
         head.extend((self.wall_offset != Span::ZERO).then_some(Event::ClockStepped { offset: self.wall_offset }));
         head.extend(self.grow_only.clone().map(|cause| Event::GrowOnly { cause: Some(cause) }));
         // The stale come first, so that there is no moment at which all look synced.
-        let mut sources: Vec<_> = self.sources.iter().collect();
+        // Nor may those of a run that has stopped, which would end the time in which nobody watches.
+        let has_stopped = self.watching() && self.blind_since.is_some();
+        let mut sources: Vec<_> = self.sources.iter().filter(|_| !has_stopped).collect();
         sources.sort_by_key(|(_, cause)| cause.is_none());
         for (&source, cause) in sources {
             head.push(Event::SourceSynced { source });

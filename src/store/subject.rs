@@ -138,7 +138,9 @@ impl<'a, F: FnMut(Subject<'a>)> Visitor<F> {
                 Recollection::Pod(uid, _) => self.0(Subject::Pod(*uid)),
                 Recollection::Drain(drain) => self.removal(&drain.removal),
                 Recollection::Unsettled(unsettled) => self.action(&unsettled.intent.action),
-                Recollection::Dispute(template, ..) => self.0(Subject::Template(*template)),
+                Recollection::Dispute(template, _) | Recollection::Relocation(template, _) => {
+                    self.0(Subject::Template(*template))
+                }
             },
             _ => {}
         }

@@ -45,7 +45,9 @@ impl Survey {
                 Event::ObjectSeen { object: Object::Node(node), .. } => self.names.note(&node.name, Sort::Node),
                 Event::CatalogRead(catalog) => self.groups.extend(catalog.groups.keys().cloned()),
                 Event::TemplateSeen { id, .. } => drop(self.templates.insert(*id)),
-                Event::Recalled(it) if let Recollection::Dispute(id, _) = **it => drop(self.templates.insert(id)),
+                Event::Recalled(it) if let Recollection::Dispute(id, _) | Recollection::Relocation(id, _) = **it => {
+                    drop(self.templates.insert(id))
+                }
                 _ => {}
             }
         }
@@ -151,7 +153,7 @@ impl Anonymizer {
                 Recollection::Group(_, memory) => memory.sample.iter_mut().for_each(|sample| self.sample(sample)),
                 Recollection::Node(_, memory) => self.node_verdict(&mut memory.verdict),
                 Recollection::Pod(_, memory) => self.pod_verdict(&mut memory.verdict),
-                Recollection::Dispute(template, _) => self.digest(template),
+                Recollection::Dispute(template, _) | Recollection::Relocation(template, _) => self.digest(template),
                 _ => {}
             },
             _ => {}

@@ -123,11 +123,10 @@ impl<'a> Truth<'a> {
         self.writes[&write].0
     }
 
-    /// Whether the group has changed behind the autoscaler's back, too lately for it to know by these reads.
+    /// Whether these reads cannot tell the autoscaler the group's size: there is none, or someone else changed it since.
     pub fn is_surprise(&self, group: &Str, reads: &BTreeMap<Str, Time>) -> bool {
-        self.surprises
-            .get(group)
-            .is_some_and(|time| reads.get(group).is_none_or(|read| *read < *time + SHOWING_TIME * 2))
+        let is_after = |read: &Time| self.surprises.get(group).is_none_or(|time| *read >= *time + SHOWING_TIME * 2);
+        reads.get(group).map_or(self.group(group).managed || self.surprises.contains_key(group), |read| !is_after(read))
     }
 
     pub fn reads_before(&self, write: Uid) -> &BTreeMap<Str, Time> {
@@ -176,6 +175,7 @@ impl<'a> Truth<'a> {
             Fact::Forgotten => {
                 let unshown = self.writes.values().filter(|(sent, ..)| now < *sent + SHOWING_TIME);
                 self.surprises.extend(unshown.map(|(_, group, _)| (group.clone(), now)));
+                self.reads.clear();
             }
             Fact::Changed(change) => self.see_change(change),
             Fact::Landed { .. } | Fact::Withheld(_) | Fact::Snagged(..) => {}
