@@ -72,6 +72,6 @@ impl Flag {
     }
 
     fn error(&self, value: &str, cause: &str) -> ConfigError {
-        ConfigError(format!("--{}={}: {cause}", self.name, scrub(&value.escape_debug().to_string())))
+        ConfigError(format!("--{}={}: {cause}", self.name, scrub(value).escape_debug()))
     }
 }

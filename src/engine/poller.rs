@@ -137,6 +137,10 @@ impl Poller {
         let size = match self.catalog.clone()?.and(reply) {
             Ok(size) if log.state.memory.groups[id].is_relapse(group, &size, log.now) => {
                 polling.read_at = polling.read_at.min(log.now + LAUNCH_PERIOD);
+                // The other groups must not wait for the first read of this one.
+                if group.last_read.is_none() {
+                    unreadable(log, id, Fault::other("stale", "it reports a size from before the last write"));
+                }
                 return None;
             }
             Ok(size) => size,
@@ -171,9 +175,10 @@ impl Poller {
         }
         let write = log.state.memory.unsettled.get(&memory.writing.filter(|write| Some(*write) == after)?)?;
         let is_overdue = polling.last_read >= write.unknown.as_ref()?.0 + SETTLING_TIME;
-        // A read from before the last growth would seem to show any shrinking.
-        let may_be_older = |before: Expectation| polling.last_read < before.since + SETTLING_TIME && before.floor;
-        let may_mislead = !matches!(write.intent.action, Action::Grow(_)) && write.before.is_some_and(may_be_older);
+        // A read from before a recent write the other way would seem to show this one.
+        let grows = matches!(write.intent.action, Action::Grow(_));
+        let went_back = |before: &Expectation| if grows { before.ceiling } else { before.floor };
+        let may_mislead = write.before.filter(went_back).is_some_and(|it| polling.last_read < it.since + SETTLING_TIME);
         let outcome = if shows(&size, &write.intent.action) && !may_mislead {
             Some(Outcome::Landed)
         } else {

@@ -8,12 +8,20 @@ use super::{
 };
 use crate::{engine::Input, model::*};
 
+pub(super) fn known_kinds() -> impl Iterator<Item = &'static str> {
+    Source::ALL.into_iter().map(|source| Kind::of(source).name).chain(["Deployment", "PriorityClass"])
+}
+
 /// Kinds that are not read are skipped, so one that is plainly misspelt must not be.
 pub fn kind_of(object: &Value) -> Result<&str, ManifestError> {
     let kind = object["kind"].as_str().ok_or_else(|| ManifestError::new("an object needs a `kind`"))?;
-    let mut known = Source::ALL.into_iter().map(|source| Kind::of(source).name).chain(["Deployment", "PriorityClass"]);
-    match known.find(|known| known.eq_ignore_ascii_case(kind)) {
+    let is_meant = |known: &&str| [kind, kind.trim_end_matches('s')].iter().any(|it| known.eq_ignore_ascii_case(it));
+    match known_kinds().find(is_meant) {
         Some(known) if known != kind => Err(ManifestError::new(format!("the kind {kind} must be written {known}"))),
+        Some(_) if object["apiVersion"] == "core/v1" => {
+            Err(ManifestError::new("the apiVersion core/v1 must be written v1"))
+        }
+        _ if kind == "List" => Err(ManifestError::new("the `items` of a List must be a list, each starting with `- `")),
         _ if kind.is_empty() || kind.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-') => {
             Err(ManifestError::new(format!("{kind:?} is not a kind such as Pod")))
         }

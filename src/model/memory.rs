@@ -38,11 +38,14 @@ pub struct Relocation {
     /// Their workload's replicas then. With any other number, a refused pod may be no replacement.
     #[n(1)]
     pub replicas: Option<u32>,
-    /// How many drains in a row were followed by a pod that the scheduler refused.
+    /// How many drains in a row left a pod without room.
     #[n(2)]
     pub strandings: u32,
     #[n(3)]
     pub last_stranding: Option<Time>,
+    /// When a replacement last preempted, which may leave another pod without room.
+    #[n(4)]
+    pub preempted: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode, Serialize, JsonSchema)]
@@ -131,6 +134,9 @@ pub struct Expectation {
     /// Shrinking is among them, so a higher one is.
     #[n(3)]
     pub ceiling: bool,
+    /// The highest target among them. A reading above it is someone else's doing, and is believed.
+    #[n(4)]
+    pub highest: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

@@ -83,8 +83,9 @@ fn discard(pass: &mut Pass, group: &GroupStanding, just_given_up: &[Str]) {
         if memory.discarding.contains_key(id) || pass.world.nodes_of(id).next().is_some() {
             continue;
         }
-        // A delete can seem to have landed when someone else lowered the target.
-        if memory.departed.get(id).is_some_and(|since| pass.clock.is_before(*since + DEPARTURE_TIME)) {
+        // A delete is sent again only if the target still counts the instance, since it would lower that again.
+        let is_counted = group.target >= group.instances;
+        if memory.departed.get(id).is_some_and(|since| pass.clock.is_before(*since + DEPARTURE_TIME) || !is_counted) {
             continue;
         }
         let mut has_waited = |since: Time| !pass.clock.is_before(since + group.options.provision_time);

@@ -21,7 +21,7 @@ struct Release<'p, 'a> {
     /// The last growth and the last delete, over all groups.
     last_growth: Option<Time>,
     last_delete: Option<Time>,
-    /// The new nodes that take ordinary pods already, and GPU pods not yet.
+    /// The new nodes that take ordinary pods already, and not yet the GPU pods that wait for them.
     driverless: Vec<&'p Node>,
 }
 
@@ -40,7 +40,14 @@ pub(super) fn release<'a>(
         || memory.drains.values().filter(|it| census.group(&it.removal.group).is_some_and(|it| it.readable));
     let starting =
         census.in_transition.iter().map(|at| &census.nodes[*at]).filter(|it| it.readiness == Readiness::NotStarted);
-    let driverless = starting.map(|it| &*it.node).filter(|it| it.healthy && pass.world.lacks_gpus(it)).collect();
+    let is_awaited = |at: usize| {
+        memory
+            .pods
+            .values()
+            .any(|it| matches!(&it.verdict, PodVerdict::Awaiting { group, .. } if *group == census.groups[at].id))
+    };
+    let driverless = starting.filter(|it| it.node.healthy && pass.world.lacks_gpus(&it.node));
+    let driverless = driverless.filter(|it| it.group.is_some_and(is_awaited)).map(|it| &*it.node).collect();
     let mut release = Release {
         drawn,
         driverless,
@@ -118,7 +125,9 @@ impl<'a> Release<'_, 'a> {
         if steering && !candidate.load.movers.is_empty() && pass.clock.is_before(due_at + STEERING_TIME) {
             return Err(Hold::Steering);
         }
-        let admits = |node: &Node, pod: &PodTemplate| !node.machine.taints.iter().any(|it| it.repels(&pod.tolerations));
+        let admits = |Node { machine, .. }: &Node, pod: &PodTemplate| {
+            pod.node_selector.matches(&machine.labels) && !machine.taints.iter().any(|it| it.repels(&pod.tolerations))
+        };
         let movers = || candidate.load.movers.iter().map(|tenant| pass.layout.index.template(tenant));
         if self.driverless.iter().any(|node| movers().any(|pod| admits(node, pod))) {
             return Err(Hold::GpuDriver);

@@ -9,6 +9,7 @@ use super::Pass;
 use crate::{
     fit::{NodeId, Shape, Tenant},
     model::*,
+    state::Readiness,
 };
 
 /// How long the scheduler is given to fill a node that has just joined, before its pods are planned for again.
@@ -79,6 +80,8 @@ pub(super) fn batches(pass: &mut Pass, findings: &mut Findings) -> Vec<Batch> {
         }
         let failed_by = memory.pods.get(&pod.uid).map_or(&[][..], |it| &it.failed_by);
         let nominated = pod.status.nominated.as_ref().and_then(|name| census.node(name));
+        // On a dead node the victims never end, so no room comes of it.
+        let nominated = nominated.filter(|it| !matches!(it.readiness, Readiness::Unready | Readiness::Deleted));
         let delay = world.policy.scale_up.new_pod_delay.max(template.scale_up_delay.unwrap_or_default());
         let entitlement = match nominated {
             Some(standing) => {

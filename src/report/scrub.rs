@@ -19,7 +19,10 @@ static CREDENTIALS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let quoted = r#"\\"[^"]*"?|"(?:[^"\\]|\\.)*"?|'[^']*'?"#;
     let patterns = [
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)".into(),
+        // The same in base64, as a kubeconfig or a Secret holds it.
+        r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]*".into(),
         URL_LOGIN.into(),
+        r#"(^|[ ="'(])[^ /:@="'(]+:[^ ]+(@(?:tcp|unix)\()"#.into(),
         r#"(^|[ ="'(])[^ /:@="'(]+:[^ /]+(@)"#.into(),
         format!(r"(<[A-Za-z]*{key}>)[^<]+"),
         r#"((?i-u:authorization|cookie)\\?["']? ?[:=] ?[\\"'\[]*)[^"'\\\]]+"#.into(),
@@ -86,6 +89,8 @@ mod tests {
             ("dial postgres://app:p@ss@db/log failed", "dial postgres://[redacted]@db/log failed"),
             ("dial postgres://app:a/b@db/log failed", "dial postgres://[redacted]@db/log failed"),
             ("open app:swordfish@tcp(db:3306)/log", "open [redacted]@tcp(db:3306)/log"),
+            ("open app:sword/fish@tcp(db:3306)/log", "open [redacted]@tcp(db:3306)/log"),
+            ("no file LS0tLS1CRUdJTiBFQyBQUklW here", "no file [redacted] here"),
             ("<SessionToken>abc</SessionToken>", "<SessionToken>[redacted]</SessionToken>"),
             ("GET /x?X-Amz-Signature=abc&part=2", "GET /x?X-Amz-Signature=[redacted]&part=2"),
             ("blob?sv=1&sig=abc%3D", "blob?sv=1&sig=[redacted]"),

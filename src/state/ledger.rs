@@ -6,6 +6,9 @@ use crate::{event::GroupRead, model::*};
 /// How long a write may take to show in a read, and one with an unknown outcome to land.
 pub const SETTLING_TIME: Span = Span::seconds(30);
 
+/// How long reads may go on lacking a write that the cloud acknowledged. Providers cache them for up to a minute.
+const CACHE_TIME: Span = Span::seconds(90);
+
 /// The code of the fault that stands for an outcome which the end of the process cut off.
 pub const RESTARTED: &str = "restarted";
 
@@ -18,7 +21,7 @@ impl GroupMemory {
     /// Whether this read replaces what we expect: it shows our writes, or it is too late to be merely stale.
     pub fn yields_to(&self, read: &GroupRead, time: Time) -> bool {
         let follows_writes = self.writing.is_none() && read.after == self.last_write;
-        follows_writes && self.expected.is_some_and(|it| it.is_met_by(read.target) || time >= it.since + SETTLING_TIME)
+        follows_writes && self.expected.is_some_and(|it| it.is_met_by(read.target) || time >= it.since + CACHE_TIME)
     }
 
     /// Whether a read takes back a write that an earlier one showed, too soon to be believed.
@@ -33,8 +36,9 @@ impl GroupMemory {
 
     /// The next run's clock may be ahead, so growth that was recent when the last one ended counts as recent again.
     pub(super) fn carry_over(&mut self, ended: Time, time: Time) {
-        if self.last_growth.is_some_and(|growth| ended < growth + SETTLING_TIME) {
-            self.expected.iter_mut().chain(&mut self.confirmed).filter(|it| it.floor).for_each(|it| it.since = time);
+        if self.last_growth.is_some_and(|growth| ended < growth + CACHE_TIME) {
+            let confirmed = self.confirmed.as_mut().filter(|it| ended < it.since + SETTLING_TIME);
+            self.expected.iter_mut().chain(confirmed).filter(|it| it.floor).for_each(|it| it.since = time);
         }
     }
 
@@ -49,19 +53,21 @@ impl GroupMemory {
         {
             self.confirmed = Some(expected);
             // After a long pause, anyone may have lowered the target.
-            let is_recent = self.last_growth.is_some_and(|growth| time < growth + SETTLING_TIME * 2);
+            let is_recent = self.last_growth.is_some_and(|growth| time < growth + CACHE_TIME + SETTLING_TIME);
             if expected.floor && read.target < expected.target && is_recent {
                 let message =
                     format!("the cloud accepted a size of {} and then reported {}", expected.target, read.target);
                 self.refusal = Some(Fault::other("sizeReverted", message));
             }
         }
+        if let Some(expected) = self.expected.as_mut().filter(|it| read.target > it.highest) {
+            (expected.target, expected.highest) = (expected.target + read.target - expected.highest, read.target);
+        }
         let options = world.options(Some(&read.group));
         for (id, state) in &read.changed {
             if *state != InstanceState::Deleting {
                 // Some clouds give a replacement the id of the instance that it replaces.
-                self.departed.remove(id);
-            }
+                self.departed.remove(id); } else { self.discarding.remove(id); }
             let started = |node: &Node| world.is_ready(node) || time >= world.startup_deadline(node, &options);
             if *state == InstanceState::Deleting || world.nodes_of(id).any(|node| started(node)) {
                 self.booting.remove(id);
@@ -115,9 +121,14 @@ impl GroupMemory {
 
     pub(super) fn begin(&mut self, intent: &Intent, resize: &Resize, time: Time) {
         let grows = matches!(intent.action, Action::Grow(_));
-        let (floor, ceiling) = self.assurance(time).map_or((false, false), |it| (it.floor, it.ceiling));
-        self.expected =
-            Some(Expectation { target: resize.to, floor: floor || grows, ceiling: ceiling || !grows, since: time });
+        let recent = self.assurance(time);
+        self.expected = Some(Expectation {
+            target: resize.to,
+            floor: grows || recent.is_some_and(|it| it.floor),
+            ceiling: !grows || recent.is_some_and(|it| it.ceiling),
+            highest: recent.map_or(0, |it| it.highest).max(resize.from).max(resize.to),
+            since: time,
+        });
         self.writing = Some(intent.id);
         (self.proposed_growth, self.proposed_cancellation) = (None, None);
         if grows {
@@ -140,7 +151,7 @@ impl GroupMemory {
         if outcome.took_effect() {
             // The read that settles a write also replaces what we expect, unless its target may lag.
             let target = group.size.as_ref().filter(|_| *outcome == Outcome::Landed).map(|size| size.target);
-            let is_old = |it: &Expectation| time >= it.since + SETTLING_TIME * 2;
+            let is_old = |it: &Expectation| time >= it.since + SETTLING_TIME;
             let shown = self.expected.take_if(|it| target.is_some_and(|target| it.is_met_by(target) || is_old(it)));
             self.confirmed = shown.or(self.confirmed);
             self.expected = self.expected.map(|expected| Expectation { since: time, ..expected });
@@ -181,7 +192,7 @@ impl GroupMemory {
 
 impl Expectation {
     fn is_met_by(&self, target: u32) -> bool {
-        !((self.floor && target < self.target) || (self.ceiling && target > self.target))
+        !((self.floor && target < self.target) || (self.ceiling && (self.target + 1..=self.highest).contains(&target)))
     }
 }
 

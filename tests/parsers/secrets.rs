@@ -13,6 +13,8 @@ const PLACES: &[&str] = &[
     "<SecretAccessKey>§</SecretAccessKey>",
     "AWS_SECRET_ACCESS_KEY=§",
     "password: §",
+    "password='§ x'",
+    "{'password': '§'}",
 ];
 
 proptest! {

@@ -1,6 +1,6 @@
 //! Random clusters, workloads, policies and faults, each made from a seed, played against the engine and then judged.
 //!
-//! `docs/scenarios.md` says how to run other seeds, and how to replay one.
+//! `docs/reliability.md` says how to run other seeds, and how to replay one.
 
 mod case;
 mod checker;
@@ -17,6 +17,11 @@ use coverage::Coverage;
 use play::{Played, play};
 
 const QUICK_SEEDS: Range<u64> = 0..600;
+/// Each once broke a property, by a kind of fault that the quick seeds are too few to meet.
+const TELLING_SEEDS: [u64; 25] = [
+    3274, 5726, 8210, 9374, 10652, 11216, 15541, 17552, 29185, 31346, 32435, 32939, 33500, 58410, 65687, 73421, 76189, 79231, 79709,
+    80138, 81649, 83718, 106745, 164363, 187854,
+];
 
 #[test]
 fn every_seed_keeps_every_property() {
@@ -35,6 +40,14 @@ fn every_seed_keeps_every_property() {
     assert_eq!(failed, 0, "replay one with: SEED=<seed> cargo test --test seeded replay -- --ignored --nocapture");
     if seeds.count() >= QUICK_SEEDS.count() {
         assert_eq!(coverage.missing(), [""; 0], "these never happened");
+    }
+}
+
+#[test]
+fn seeds_that_once_failed_keep_every_property() {
+    for seed in TELLING_SEEDS {
+        let breaches: Vec<_> = trial(&Case::generate(seed)).1.iter().map(Breach::to_string).collect();
+        assert_eq!(breaches, [""; 0], "seed {seed}");
     }
 }
 

@@ -46,7 +46,7 @@ impl Survey {
                 Event::CatalogRead(catalog) => self.groups.extend(catalog.groups.keys().cloned()),
                 Event::TemplateSeen { id, .. } => drop(self.templates.insert(*id)),
                 Event::Recalled(it) if let Recollection::Dispute(id, _) | Recollection::Relocation(id, _) = **it => {
-                    drop(self.templates.insert(id))
+                    _ = self.templates.insert(id)
                 }
                 _ => {}
             }

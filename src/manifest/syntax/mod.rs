@@ -9,7 +9,7 @@ use std::{borrow::Cow, fmt::Display};
 use serde_json::Value;
 pub use yaml::{Repeats, single_document};
 
-use super::ManifestError;
+use super::{ManifestError, file::known_kinds};
 
 /// A document, or an item of a list that is one, as JSON.
 struct Piece<'a> {
@@ -56,6 +56,10 @@ pub fn opened(document: Value) -> Vec<Value> {
 
 /// `listed` is the kind of the items of the list that it is in, since the API server names that only once.
 fn flatten(mut document: Value, listed: &str, objects: &mut Vec<Value>) {
+    // A custom kind such as AllowList may have items of any sort.
+    if !(document.is_object() || listed.is_empty() || known_kinds().any(|kind| kind == listed)) {
+        return;
+    }
     if let Some(fields) = document.as_object_mut().filter(|_| !listed.is_empty()) {
         fields.entry("kind").or_insert_with(|| listed.into());
     }

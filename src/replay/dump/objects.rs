@@ -17,13 +17,12 @@ const NO_OBJECT: &str =
 pub fn read(dumps: &[Upload]) -> Result<Vec<Input>, AuditError> {
     let mut found = BTreeMap::new();
     for dump in dumps {
-        let mut is_empty = true;
         let take = |object, line| {
             let Some((id, input)) = manifest::read(&object).map_err(|error| error.to_string())?.and_then(settled)
             else {
                 return Ok(());
             };
-            is_empty = false;
+
             match found.entry(id) {
                 Entry::Vacant(place) => drop(place.insert((input, &dump.name, line))),
                 Entry::Occupied(held) if held.get().0 == input => {}
@@ -36,9 +35,9 @@ pub fn read(dumps: &[Upload]) -> Result<Vec<Input>, AuditError> {
             Ok(())
         };
         manifest::each_object(&dump.text, take).map_err(|error| error.to_string()).map_err(blame(dump))?;
-        if is_empty {
-            return Err(blame(dump)(NO_OBJECT.into()));
-        }
+    }
+    if let Some(dump) = dumps.first().filter(|_| found.is_empty()) {
+        return Err(blame(dump)(NO_OBJECT.into()));
     }
     Ok(found.into_values().map(|(input, ..)| input).collect())
 }

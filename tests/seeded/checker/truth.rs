@@ -5,8 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use tidelog::model::*;
 use tidelog::sim::{Change, Fact, GroupSpec, NodeEdit, Setup, WatchTurn};
 
-/// By then a write has landed and shows in every read, and a read has replaced what the autoscaler expected.
+/// By then a write has landed and shows in every read.
 const SHOWING_TIME: Span = Span::seconds(30);
+
+/// For this long an acknowledged write outweighs reads, which hides what someone else did just before it.
+const BELIEF_TIME: Span = Span::seconds(90);
 
 pub struct Truth<'a> {
     pub setup: &'a Setup,
@@ -28,6 +31,8 @@ pub struct Truth<'a> {
     surprises: BTreeMap<Str, Time>,
     /// When each instance's node is first ready, seen ahead.
     ready_at: BTreeMap<Str, Time>,
+    /// How far the autoscaler's clock is ahead: now, and when it last started.
+    skews: [Span; 2],
 }
 
 #[derive(Clone)]
@@ -89,6 +94,7 @@ impl<'a> Truth<'a> {
             writes,
             surprises,
             ready_at,
+            skews: [Span::ZERO; 2],
         }
     }
 
@@ -125,7 +131,8 @@ impl<'a> Truth<'a> {
 
     /// Whether these reads cannot tell the autoscaler the group's size: there is none, or someone else changed it since.
     pub fn is_surprise(&self, group: &Str, reads: &BTreeMap<Str, Time>) -> bool {
-        let is_after = |read: &Time| self.surprises.get(group).is_none_or(|time| *read >= *time + SHOWING_TIME * 2);
+        let is_after =
+            |read: &Time| self.surprises.get(group).is_none_or(|time| *read >= *time + SHOWING_TIME + BELIEF_TIME);
         reads.get(group).map_or(self.group(group).managed || self.surprises.contains_key(group), |read| !is_after(read))
     }
 
@@ -207,6 +214,14 @@ impl<'a> Truth<'a> {
             }
             Change::FillDisk(_) => self.disk_is_full = true,
             Change::FreeDisk => self.disk_is_full = false,
+            Change::Skew(skew) => self.skews[0] = *skew,
+            Change::Start => {
+                // A clock that leaps between two runs cannot be told from a long pause, which a launch may have outlasted.
+                if self.skews[0] > self.skews[1] {
+                    self.launches.clear();
+                }
+                self.skews[1] = self.skews[0];
+            }
             Change::Watch(Source::Pods, WatchTurn::Hang | WatchTurn::Break) => {
                 self.pod_watch_stopped.get_or_insert(self.now);
             }
