@@ -4,7 +4,7 @@ use super::{
     Config, ConfigError,
     field::{Field, integer, number, span, switch},
 };
-use crate::report::scrub;
+use crate::report::{printable, scrub};
 
 #[derive(Debug)]
 pub struct Flag {
@@ -72,6 +72,6 @@ impl Flag {
     }
 
     fn error(&self, value: &str, cause: &str) -> ConfigError {
-        ConfigError(format!("--{}={}: {cause}", self.name, scrub(value).escape_debug()))
+        ConfigError(format!("--{}={}: {cause}", self.name, scrub(&printable(value))))
     }
 }

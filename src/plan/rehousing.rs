@@ -45,7 +45,7 @@ impl Destinations {
     /// Takes the candidates in the order of their turns.
     pub fn set_undecided(&mut self, pass: &Pass, nodes: impl DoubleEndedIterator<Item = usize>) {
         self.undecided = Nodes::default();
-        self.cursors.values_mut().for_each(|[_, undecided]| *undecided = 0);
+        self.cursors.clear();
         for node in nodes.rev().filter(|node| pass.census.open.binary_search(node).is_ok()) {
             self.undecided.push(pass.census.nodes[node].id, node);
         }

@@ -67,7 +67,10 @@ impl GroupMemory {
         for (id, state) in &read.changed {
             if *state != InstanceState::Deleting {
                 // Some clouds give a replacement the id of the instance that it replaces.
-                self.departed.remove(id); } else { self.discarding.remove(id); }
+                self.departed.remove(id);
+            } else {
+                self.discarding.remove(id);
+            }
             let started = |node: &Node| world.is_ready(node) || time >= world.startup_deadline(node, &options);
             if *state == InstanceState::Deleting || world.nodes_of(id).any(|node| started(node)) {
                 self.booting.remove(id);

@@ -4,8 +4,6 @@ RIG_NODES sets the size of the large cluster (default 1,000 nodes, 30 pods each)
 RIG_TRACE is the path of the trace that `trace_cost` needs: see README.md.
 """
 
-from __future__ import annotations
-
 import csv
 import os
 import random

@@ -1,7 +1,5 @@
 """A certificate authority for mutual TLS on loopback."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 

@@ -1,7 +1,5 @@
 """A stand-in cloud: node groups behind the externalgrpc protocol, whose instances become Node objects."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import struct

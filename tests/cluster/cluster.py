@@ -1,7 +1,5 @@
 """One disposable cluster with an autoscaler under test, and what a scenario may ask of it."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """A real Kubernetes control plane on loopback, and a small client for it."""
 
-from __future__ import annotations
-
 import http.client
 import json
 import socket
@@ -223,7 +221,7 @@ class ControlPlane:
                 response = self._local.connection.getresponse()
                 data = response.read()
                 break
-            except (OSError, http.client.HTTPException):
+            except OSError, http.client.HTTPException:
                 self._local.connection.close()
                 if last_try:
                     raise
@@ -265,5 +263,5 @@ class ControlPlane:
     def _ready(self) -> bool:
         try:
             return bool(self.call("GET", "/readyz") and self.call("GET", "/api/v1/namespaces/default"))
-        except (OSError, ApiError):
+        except OSError, ApiError:
             return False

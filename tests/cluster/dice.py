@@ -1,7 +1,5 @@
 """Seeded choices, and the labels and selectors that random objects share."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Sequence
 from typing import TypeVar

@@ -2,7 +2,7 @@
 rig=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 rig_home=${RIG_HOME:-$HOME/.cache/tidelog-rig}
 rig_programs=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd)
-rig_wanted=$(echo "${rig_programs[@]}" | cat - "$rig/requirements.txt")
+rig_wanted=$(echo "${rig_programs[@]}" "$(python3 --version)" | cat - "$rig/requirements.txt")
 if [[ ! -e $rig_home/installed || $(<"$rig_home/installed") != "$rig_wanted" ]]; then
   if ! command -v micromamba >/dev/null; then
     echo "The rig installs Kubernetes and etcd with micromamba, which is not on the PATH: install it first." >&2

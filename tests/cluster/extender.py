@@ -4,8 +4,6 @@ A scheduler shows its extender the nodes that passed all of its own filters. Thi
 reserved or bound, and preemption is off. A pod that passes on no node never reaches the extender.
 """
 
-from __future__ import annotations
-
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer

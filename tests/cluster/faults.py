@@ -3,8 +3,6 @@
 RIG_KILLS, RIG_RESTARTS and RIG_DAMAGES set how many of each fault there are. RIG_SEED picks them and the workload.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sqlite3

@@ -6,8 +6,6 @@ within 5 %, and the direction in which waiting and evictions change. The runs ar
 RIG_SEED picks the workload. RIG_RECORDINGS names a folder in which recordings are kept, and found again.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import fcntl
 import json

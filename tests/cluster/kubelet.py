@@ -1,7 +1,5 @@
 """Stands in for every kubelet: starts the pods that get bound and ends the ones that get deleted."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import threading

@@ -1,7 +1,5 @@
 """Secrets that are planted around tidelog must be in nothing that it writes or answers."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import ctypes.util

@@ -1,7 +1,5 @@
 """Runs scenarios or benchmarks against any autoscaler that takes Cluster Autoscaler's flags."""
 
-from __future__ import annotations
-
 import argparse
 import fnmatch
 import functools

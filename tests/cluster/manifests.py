@@ -1,7 +1,5 @@
 """Short ways to write the Kubernetes objects that scenarios use."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from control_plane import Json

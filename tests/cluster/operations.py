@@ -1,7 +1,5 @@
 """How tidelog behaves as a process: its connections, its store, its rights and its front doors."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import socket

@@ -1,7 +1,5 @@
 """A random cluster: nodes, pods that are on them whether or not they fit, and unbound pods to ask about."""
 
-from __future__ import annotations
-
 from cloud import GPU, ZONE
 from control_plane import Json
 from dice import NAMESPACES, NODE_LABELS, NODES, Dice

@@ -1,7 +1,5 @@
 """Random storage: classes, drivers' limits, and the claims and volumes behind each pod's mounts."""
 
-from __future__ import annotations
-
 import itertools
 
 from cloud import ZONE

@@ -1,7 +1,5 @@
 """The rights that Cluster Autoscaler's example manifests grant, for the rig's limited user."""
 
-from __future__ import annotations
-
 from control_plane import LIMITED_USER, Json
 
 READ = "get list watch"

@@ -1,7 +1,5 @@
 """Records a real control plane under a seeded, changing workload, and measures the run from outside."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import http.client

@@ -1,7 +1,5 @@
 """What an autoscaler must do, judged from outside by a real scheduler. Each public function is one scenario."""
 
-from __future__ import annotations
-
 import threading
 import time
 from typing import Any

@@ -3,8 +3,6 @@
 The command under test is the example `verdicts`. RIG_PAIRS is the least number of pairs, and RIG_SEED picks them.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Shadow mode, and `tidelog plan` on what kubectl really prints."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A disk that can be filled: a tmpfs that only this process and its children see, and that ends with them."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

@@ -3,8 +3,6 @@
 tidelog drops what it knew of past pods and nodes when a segment of its log ends, so whole segments are compared.
 """
 
-from __future__ import annotations
-
 import itertools
 import os
 import statistics

@@ -1,7 +1,5 @@
 """A tidelog log, read with SQL as docs/log.md describes it."""
 
-from __future__ import annotations
-
 import contextlib
 import sqlite3
 from pathlib import Path

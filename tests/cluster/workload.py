@@ -1,7 +1,5 @@
 """A workload that rises and falls, and knows exactly how many nodes each step should add or remove."""
 
-from __future__ import annotations
-
 import math
 import random
 import time

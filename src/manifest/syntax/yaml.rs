@@ -65,6 +65,10 @@ fn options(text: &str, max_values: usize, repeats: Repeats) -> Options {
         // kubectl writes a commit such as 123e4567 without quotes, since no float is that large.
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         strict_booleans: true,
+        // JSON has no other way to write a priority.
+        coerce_quoted_scalars: true,
+        // As kubectl reads 010.
+        legacy_octal_numbers: true,
         with_snippet: false,
     }
 }

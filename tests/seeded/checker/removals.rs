@@ -33,10 +33,10 @@ pub fn judge(truth: &Truth, fact: &Fact, findings: &mut Findings) {
             }
             judge_budgets(truth, &lost, findings);
         }
-        Fact::Object(_, Object::Node(node)) => {
-            if !node.cordoned && truth.nodes.get(&node.name).is_some_and(|old| old.cordoned_by_a_person) {
-                findings.add(truth, Property::MarksTidy, format!("a person's cordon of {} was lifted", node.name));
-            }
+        Fact::Object(_, Object::Node(node))
+            if !node.cordoned && truth.nodes.get(&node.name).is_some_and(|old| old.cordoned_by_a_person) =>
+        {
+            findings.add(truth, Property::MarksTidy, format!("a person's cordon of {} was lifted", node.name));
         }
         _ => {}
     }
