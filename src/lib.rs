@@ -24,3 +24,7 @@ pub mod store;
 
 /// Names this build in the log: the version, and a digest of the planner's source.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("TIDELOG_PLANNER"));
+
+/// glibc's allocator keeps what each reader's thread has freed, so a server under questions needs thrice the memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -143,7 +143,8 @@ cert: zürich.pem
 };
 
 /// Every command runs under these caps. Processor time does not depend on what else the machine is doing.
-const CAPS: &str = "ulimit -d 262144; ulimit -t 60";
+/// The cap on memory would count all that the allocator reserves, unless that commits only what it uses.
+const CAPS: &str = "export MIMALLOC_ARENA_EAGER_COMMIT=0; ulimit -d 262144; ulimit -t 60";
 
 /// Holds the clean files, and a log.
 pub struct Folder(TempDir);
