@@ -34,6 +34,9 @@ pub struct Pod {
     pub pinned_to: Option<Str>,
 }
 
+/// The `end_reason` of a pod that the scheduler preempted.
+pub const PREEMPTED: &str = "PreemptionByScheduler";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct PodStatus {
     #[n(0)]

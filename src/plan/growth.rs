@@ -36,6 +36,7 @@ pub(super) fn grow(pass: &mut Pass) {
         growth.reach_minimums();
     }
     growth.seating.fill(growth.pass, &mut growth.batches);
+    growth.seating.succeed_victims(growth.pass, &mut growth.batches);
     growth.seating.reclaim(growth.pass, &mut growth.batches);
     let served_all_it_can = ban.is_some() || growth.buy();
     growth.write_purchases();

@@ -14,6 +14,9 @@ use crate::{
     state::{Gate, Readiness},
 };
 
+/// Room that is free within this time is waited for. It is the default grace period, and less than a boot.
+const VICTIM_TIME: Span = Span::seconds(30);
+
 #[derive(Clone, Copy)]
 pub(super) enum Berth {
     /// A position in the census.
@@ -124,6 +127,29 @@ impl Seating {
             }
             first_turn = false;
         }
+    }
+
+    /// A preemption often frees more room than its preemptor takes, and the victim's replacement would buy a node.
+    pub fn succeed_victims(&mut self, pass: &mut Pass, batches: &mut [Batch]) {
+        let (census, world, mut victims) = (pass.census.clone(), pass.world, Vec::new());
+        for uid in pass.layout.preempted.clone() {
+            let PodStatus { node: Some(name), deleted: Some(grace_end), .. } = &world.pods[&uid].status else {
+                continue;
+            };
+            let Some(at) = census.position(name).filter(|at| census.open.binary_search(at).is_ok()) else { continue };
+            // The timestamp is cut to whole seconds.
+            let end = world.log_time(*grace_end);
+            if !pass.clock.is_before(end - VICTIM_TIME) && pass.clock.is_before(end + Span::seconds(1)) {
+                let node = census.nodes[at].id;
+                victims.extend(pass.layout.index.unplace(node, uid).map(|victim| (node, victim)));
+                self.nodes.push(node);
+                self.berths.push(Berth::Node(at));
+            }
+        }
+        if !victims.is_empty() {
+            self.fill(pass, batches);
+        }
+        victims.into_iter().for_each(|(node, victim)| pass.layout.index.place(node, victim));
     }
 
     /// Keeping a node that is on its way out is quicker and cheaper than buying another.

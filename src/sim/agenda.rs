@@ -14,6 +14,8 @@ use crate::{
 /// Nothing is ever taken off the agenda: each step checks that it still applies.
 pub(super) enum Due {
     Schedule,
+    /// The scheduler gets to a pod that was held in its queue.
+    Dequeue(Uid),
     Pod(Uid, PodStep),
     Node(Str, NodeStep),
     Instance {

@@ -133,6 +133,7 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
     fn handle(&mut self, due: Due) {
         match due {
             Due::Schedule => self.cluster.schedule(),
+            Due::Dequeue(uid) => self.cluster.dequeue(uid),
             Due::Pod(uid, step) => self.cluster.advance_pod(uid, step),
             Due::Node(name, step) => self.cluster.advance_node(&name, step),
             Due::Instance { group, name, step } => self.cloud.advance(&mut self.cluster, &group, &name, step),

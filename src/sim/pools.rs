@@ -28,8 +28,14 @@ pub struct Pool {
 
 #[derive(Clone, Debug)]
 pub enum Demand {
-    /// One more pod is wanted. With a node, it is running there already.
-    Arrive(Arc<Pool>, Option<Str>),
+    /// One more pod is wanted.
+    Arrive {
+        pool: Arc<Pool>,
+        /// It is running there already.
+        node: Option<Str>,
+        /// How long the scheduler takes to get to it.
+        queued: Span,
+    },
     /// So many fewer are wanted.
     Leave(Str, u32),
     /// The pool's one pod is done once it has had a node for this long without a break.
@@ -91,13 +97,15 @@ impl Standing {
 impl Cluster {
     pub fn demand(&mut self, demand: Demand) {
         match demand {
-            Demand::Arrive(pool, node) => {
+            Demand::Arrive { pool, node, queued } => {
                 let name = pool.name.clone();
                 let fresh = || Standing { pool, wanted: 0, pods: BTreeMap::new(), made: 0, run: None, bound: None };
                 self.pools.all.entry(name.clone()).or_insert_with(fresh).wanted += 1;
                 let uid = self.fill_pool(&name);
                 if let Some(node) = node.filter(|node| self.hosts.contains_key(node)) {
                     self.update_pod(uid, |it| (it.node, it.phase, it.ready) = (Some(node), Phase::Running, true));
+                } else {
+                    self.hold_in_queue(uid, queued);
                 }
             }
             Demand::Leave(name, count) => {

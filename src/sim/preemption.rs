@@ -29,7 +29,7 @@ impl Cluster {
         let (victims, node) = options.min_by_key(|(victims, _)| harm(victims))?;
         for (victim, _) in victims.iter().filter(|(victim, _)| victim.pod.status.deleted.is_none()) {
             self.tally.preemptions += 1;
-            self.delete_pod(victim.pod.uid, None, Some("PreemptionByScheduler"));
+            self.delete_pod(victim.pod.uid, None, Some(PREEMPTED));
         }
         Some(node)
     }

@@ -102,6 +102,17 @@ fn rank(live: &LivePod) -> (Reverse<i32>, u64) {
 }
 
 impl Cluster {
+    /// A new pod is first answered after `time`.
+    pub fn hold_in_queue(&mut self, uid: Uid, time: Span) {
+        if time > LATENCY && self.scheduler.untried.remove(&rank(&self.pods[&uid])).is_some() {
+            self.agenda.after(time + LATENCY * -1, Due::Dequeue(uid));
+        }
+    }
+
+    pub fn dequeue(&mut self, uid: Uid) {
+        self.scheduler.track(None, self.pods.get(&uid).map(|live| &**live));
+    }
+
     pub fn schedule(&mut self) {
         let Scheduler { untried, refused, retry, planned, .. } = &mut self.scheduler;
         let retry = std::mem::take(retry);

@@ -24,6 +24,8 @@ pub struct Layout {
     pub storage: Storage,
     /// By node. They hold no room, and a drain must still know of them.
     expendable: BTreeSet<(Str, Uid)>,
+    /// The pods that hold room, and are ending because the scheduler wants it for another.
+    pub preempted: BTreeSet<Uid>,
     /// By group, with whether its sample was trusted.
     new_nodes: BTreeMap<Str, (bool, Option<Arc<NewNode>>)>,
     priorities: Option<BTreeMap<Str, i64>>,
@@ -116,6 +118,7 @@ impl Layout {
         {
             let node = self.index.node_id(name);
             self.index.unplace(node, uid);
+            self.preempted.remove(&uid);
         }
         if let Some(pod) = world.pods.get(&uid) {
             self.place(world, pod);
@@ -130,6 +133,9 @@ impl Layout {
         } else {
             let (node, tenant) = (self.index.node_id(name), self.index.tenant(pod.clone(), template));
             self.index.place(node, tenant);
+            if pod.status.deleted.is_some() && pod.status.end_reason.as_deref() == Some(PREEMPTED) {
+                self.preempted.insert(pod.uid);
+            }
         }
     }
 }

@@ -3,6 +3,9 @@
 The same workload is recorded under both. From the first log alone, what-if must predict the node-hours of both runs
 within 5 %, and the direction in which waiting and evictions change. The runs are measured from outside, not from a log.
 
+Run it on an idle machine, with one job. The scheduler's pace sways which group is bought, so two runs under different
+load differ by more than a prediction may.
+
 RIG_SEED picks the workload. RIG_RECORDINGS names a folder in which recordings are kept, and found again.
 """
 
@@ -12,7 +15,6 @@ import json
 import os
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cluster import Cluster, check
@@ -43,8 +45,7 @@ def placeholders(c: Cluster) -> Json:
 
 
 def _compare(c: Cluster, change: str, placeholders: bool = False) -> Json:
-    with ThreadPoolExecutor(2) as pool:
-        (log, a), (_, b) = pool.map(lambda flags: _recording(c, flags, placeholders), [[], [change]])
+    (log, a), (_, b) = (_recording(c, flags, placeholders) for flags in ([], [change]))
     window = [f"--since={a.since}", f"--until={a.until}"]
     command = [c.command[0], "replay", "what-if", f"--store={log}", *window, "--priorities=-", "-ojson", "--", change]
     result = subprocess.run(command, input=PRIORITIES, capture_output=True, text=True)

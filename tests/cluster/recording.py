@@ -17,7 +17,7 @@ from kubelet import is_daemon
 from manifests import bare_pod, budget, daemon_set, deployment, priorities
 
 SECONDS, SETTLING_SECONDS = 240, 10
-PEAK_CORES = 16  # Of each app.
+PEAK_CORES = 64  # Of each app.
 APPS = {"api": (0.9, 2), "web": (1.2, 2), "index": (1.5, 7), "model": (1.9, 4)}  # Cores and GiB of a pod.
 PLACEHOLDERS = 3
 PRIORITIES = "{20: [large], 10: [small]}"
@@ -54,8 +54,8 @@ class Waits:
 
 def record(c: Cluster, seed: int, flags: list[str], placeholders: bool) -> Measures:
     c.boot(
-        Group("small", max=40, size=4, cpu=4, memory_gib=16, boot_seconds=5),
-        Group("large", max=40, size=1, cpu=8, memory_gib=24, boot_seconds=9),
+        Group("small", max=200, size=4, cpu=4, memory_gib=16, boot_seconds=5),
+        Group("large", max=200, size=1, cpu=8, memory_gib=24, boot_seconds=9),
     )
     waits = Waits(c)
     c.apply(daemon_set("agent", "100m"), budget("api", maxUnavailable=1))

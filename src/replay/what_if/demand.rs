@@ -17,7 +17,7 @@ use crate::{
 /// The reasons of `DisruptionTarget` conditions, and the kubelet's own.
 const DISRUPTIONS: [&str; 6] = [
     "EvictionByEvictionAPI",
-    "PreemptionByScheduler",
+    PREEMPTED,
     "DeletionByTaintManager",
     "DeletionByPodGC",
     "TerminationByKubelet",
@@ -28,6 +28,9 @@ const REPLICA_PATIENCE: Span = Span::seconds(30);
 const PATIENCE_AFTER_GRACE: Span = Span::minutes(2);
 /// Replicas that go within this time are one scale-down, in which their controller ranks them all at once.
 const ONE_SCALE_DOWN: Span = Span::seconds(1);
+
+/// The scheduler's pace decides which pods one purchase serves. A pod that goes unanswered for longer waits for a node.
+const LONGEST_QUEUEING: Span = Span::seconds(3);
 
 pub struct Demand {
     behaviour: Behaviour,
@@ -42,6 +45,8 @@ struct Want {
     arrived: Time,
     /// When its present pod was given a node.
     bound: Option<Time>,
+    /// Its arrival, until the scheduler has answered it.
+    unanswered: Option<Cue>,
 }
 
 struct Vacancy {
@@ -61,8 +66,9 @@ impl Demand {
     pub fn seat(&mut self, script: &mut Script, time: Time, pod: &Pod, template: &Arc<PodTemplate>) {
         if template.role == Role::Ordinary && is_wanted(&pod.status) {
             let (pool, node) = (self.pool(pod, template), pod.status.node.clone());
-            self.wants.insert(pod.uid, Want { pool: pool.clone(), arrived: time, bound: node.as_ref().map(|_| time) });
-            script.add(time, sim::Change::Demand(sim::Demand::Arrive(pool, node)));
+            let bound = node.as_ref().map(|_| time);
+            self.wants.insert(pod.uid, Want { pool: pool.clone(), arrived: time, bound, unanswered: None });
+            script.add(time, sim::Change::Demand(sim::Demand::Arrive { pool, node, queued: Span::ZERO }));
         }
     }
 
@@ -89,8 +95,15 @@ impl Demand {
             let want = self.arrive(script, time, self.pool(pod, template));
             self.wants.insert(pod.uid, want);
         }
+        let want = self.wants.get_mut(&pod.uid).expect("it was just made, if it was new");
         if status.node.is_some() {
-            self.wants.entry(pod.uid).and_modify(|want| _ = want.bound.get_or_insert(time));
+            want.bound.get_or_insert(time);
+        }
+        if let Some(cue) = want.unanswered.take_if(|_| status.node.is_some() || status.unscheduled.is_some())
+            && time - want.arrived <= LONGEST_QUEUEING
+            && let Some(sim::Change::Demand(sim::Demand::Arrive { queued, .. })) = script.get_mut(cue)
+        {
+            *queued = time - want.arrived;
         }
     }
 
@@ -130,12 +143,12 @@ impl Demand {
                 old.template == pool.template && old.own_labels == pool.own_labels && old.pod.claims == pool.pod.claims
             };
             if let Some(vacancy) = vacancies.iter().position(is_alike).and_then(|at| vacancies.remove(at)) {
-                return Want { bound: None, ..vacancy.want };
+                return Want { bound: None, unanswered: None, ..vacancy.want };
             }
         }
         self.last_scale_downs.remove(&pool.name);
-        script.add(time, sim::Change::Demand(sim::Demand::Arrive(pool.clone(), None)));
-        Want { pool, arrived: time, bound: None }
+        let arrival = sim::Demand::Arrive { pool: pool.clone(), node: None, queued: Span::ZERO };
+        Want { pool, arrived: time, bound: None, unanswered: Some(script.add(time, sim::Change::Demand(arrival))) }
     }
 
     fn leave(&mut self, script: &mut Script, time: Time, pool: &Str) {

@@ -199,7 +199,7 @@ impl Tenancy {
     fn end(&mut self, tenant: &mut Tenant, reason: Option<&str>, time: Time) {
         let (false, Some(host)) = (std::mem::replace(&mut tenant.ending, true), tenant.host) else { return };
         let how = match reason {
-            Some("PreemptionByScheduler") => Displacement::Preempted { by: None },
+            Some(PREEMPTED) => Displacement::Preempted { by: None },
             Some("EvictionByEvictionAPI") => Displacement::Evicted,
             _ if !self.hosts[host as usize].ready => Displacement::NodeLost,
             _ => return,
