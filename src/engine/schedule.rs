@@ -4,6 +4,8 @@ use crate::{event::Event, model::*, plan::Planned, state::State};
 
 /// Refused pods are answered after this much quiet, or `LONGEST_BURST` if they keep coming.
 const QUIET: Span = Span::millis(20);
+/// The quiet once pods come in a stream. A controller makes one every 50 ms, and buying for each alone packs them badly.
+const STREAM_QUIET: Span = Span::millis(150);
 const LONGEST_BURST: Span = Span::seconds(1);
 /// Other changes are gathered for at least this long, and longer when many pods wait.
 const GATHERING: Span = Span::millis(100);
@@ -14,8 +16,10 @@ const PODS_PER_MILLISECOND_OF_SPACING: i64 = 3;
 
 #[derive(Default)]
 pub(super) struct Schedule {
-    /// When the first and the last unanswered pod were refused.
+    /// When the first unanswered pod was refused, and when the quiet after the last one ends.
     burst: Option<(Time, Time)>,
+    /// The last two pods to be created without a node or to be refused, with their templates.
+    arrivals: [Option<(Uid, Digest, Time)>; 2],
     growth_at: Time,
     review_at: Time,
     last_review: Time,
@@ -29,7 +33,7 @@ impl Schedule {
         let world = &state.world;
         let review_at = if world.watching() { self.review_at } else { Time::NEVER };
         let at = match self.burst {
-            Some((first, last)) => (last + QUIET).min(first + LONGEST_BURST),
+            Some((first, quiet)) => quiet.min(first + LONGEST_BURST),
             None => self.growth_at.min(review_at),
         };
         let scope = if review_at <= at { Scope::Full } else { Scope::Growth };
@@ -81,8 +85,18 @@ impl Schedule {
     /// `respecified` if more than its status has changed.
     fn note_pod(&mut self, state: &State, now: Time, pod: &Pod, status: &PodStatus, respecified: bool) {
         let old = state.world.pods.get(&pod.uid);
-        if state.world.would_want_node(pod, status) && !old.is_some_and(|old| state.world.wants_node(old)) {
-            self.burst = Some((self.burst.map_or(now, |(first, _)| first), now));
+        let is_refused =
+            state.world.would_want_node(pod, status) && !old.is_some_and(|old| state.world.wants_node(old));
+        if is_refused || (old.is_none() && status.unbound()) {
+            let is_sibling = |(uid, template, time): &(Uid, Digest, Time)| {
+                *uid != pod.uid && *template == pod.template && now < *time + STREAM_QUIET
+            };
+            let quiet = if self.arrivals.iter().flatten().any(is_sibling) { STREAM_QUIET } else { QUIET };
+            self.arrivals = [self.arrivals[1], Some((pod.uid, pod.template, now))];
+            let burst = self.burst.or(is_refused.then_some((now, now)));
+            // A pod that is only created prolongs a burst if it is one of a stream.
+            let prolongs = is_refused || quiet == STREAM_QUIET;
+            self.burst = burst.map(|(first, end)| (first, if prolongs { end.max(now + quiet) } else { end }));
         }
         let whereabouts = |status: &PodStatus| {
             (

@@ -3,8 +3,7 @@
 The same workload is recorded under both. From the first log alone, what-if must predict the node-hours of both runs
 within 5 %, and the direction in which waiting and evictions change. The runs are measured from outside, not from a log.
 
-Run it on an idle machine, with one job. The scheduler's pace sways which group is bought, so two runs under different
-load differ by more than a prediction may.
+Run it with one job: the scheduler's pace sways which group is bought, so the runs should meet the same load.
 
 RIG_SEED picks the workload. RIG_RECORDINGS names a folder in which recordings are kept, and found again.
 """

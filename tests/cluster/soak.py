@@ -1,6 +1,7 @@
-"""Whether memory stays flat while pods and nodes come and go. It takes about 20 minutes.
+"""Whether memory stays flat while pods and nodes come and go. It takes about 45 minutes.
 
 tidelog drops what it knew of past pods and nodes when a segment of its log ends, so whole segments are compared.
+The first half warms up: SQLite's page caches fill only as the log grows.
 """
 
 import itertools
@@ -15,14 +16,14 @@ from manifests import bare_pod
 from stored_log import StoredLog
 from workload import FLAGS, Workload
 
-SEGMENTS = int(os.environ.get("RIG_SEGMENTS", 4))
+SEGMENTS = int(os.environ.get("RIG_SEGMENTS", 12))
 NODES_A_SECOND, PODS_A_NODE, LIVE_NODES = 4, 8, 20
 MOST_GROWTH_MIB = 1.5
 VISITORS = Group("visitor", taints=[{"key": "visitor", "effect": "NoSchedule"}])
 
 
 def memory_stays_flat(c: Cluster) -> Json:
-    check(SEGMENTS >= 3, "RIG_SEGMENTS must be 3 or more: the first warms up, and the second is the baseline")
+    check(SEGMENTS >= 3, "RIG_SEGMENTS must be 3 or more")
     workload = Workload(c, seed=1)
     autoscaler = c.start(*FLAGS)
     workload.advance()
@@ -44,7 +45,7 @@ def memory_stays_flat(c: Cluster) -> Json:
         "cpu_s": autoscaler.cpu_seconds(),
         "workload": workload.figures(),
     }
-    check(medians[-1] - medians[1] <= MOST_GROWTH_MIB, f"memory grew: {figures}")
+    check(medians[-1] - medians[(SEGMENTS - 1) // 2] <= MOST_GROWTH_MIB, f"memory grew: {figures}")
     return figures
 
 
