@@ -88,15 +88,7 @@ impl Schedule {
         let is_refused =
             state.world.would_want_node(pod, status) && !old.is_some_and(|old| state.world.wants_node(old));
         if is_refused || (old.is_none() && status.unbound()) {
-            let is_sibling = |(uid, template, time): &(Uid, Digest, Time)| {
-                *uid != pod.uid && *template == pod.template && now < *time + STREAM_QUIET
-            };
-            let quiet = if self.arrivals.iter().flatten().any(is_sibling) { STREAM_QUIET } else { QUIET };
-            self.arrivals = [self.arrivals[1], Some((pod.uid, pod.template, now))];
-            let burst = self.burst.or(is_refused.then_some((now, now)));
-            // A pod that is only created prolongs a burst if it is one of a stream.
-            let prolongs = is_refused || quiet == STREAM_QUIET;
-            self.burst = burst.map(|(first, end)| (first, if prolongs { end.max(now + quiet) } else { end }));
+            self.note_arrival(now, pod, is_refused);
         }
         let whereabouts = |status: &PodStatus| {
             (
@@ -109,6 +101,21 @@ impl Schedule {
         };
         if respecified || old.is_none_or(|old| whereabouts(&old.status) != whereabouts(status)) {
             self.changed(state, now, false);
+        }
+    }
+
+    /// A pod that is only created starts no burst, and prolongs one only as part of a stream.
+    fn note_arrival(&mut self, now: Time, pod: &Pod, is_refused: bool) {
+        let is_sibling = |(uid, template, time): &(Uid, Digest, Time)| {
+            *uid != pod.uid && *template == pod.template && now < *time + STREAM_QUIET
+        };
+        let is_streaming = self.arrivals.iter().flatten().any(is_sibling);
+        self.arrivals = [self.arrivals[1], Some((pod.uid, pod.template, now))];
+        if is_refused {
+            self.burst.get_or_insert((now, now));
+        }
+        if let Some((_, end)) = self.burst.as_mut().filter(|_| is_refused || is_streaming) {
+            *end = (now + if is_streaming { STREAM_QUIET } else { QUIET }).max(*end);
         }
     }
 

@@ -37,7 +37,7 @@ impl Nodes {
 
 impl Destinations {
     pub fn add_staying(&mut self, pass: &Pass, node: usize) {
-        if pass.census.open.binary_search(&node).is_ok() {
+        if pass.census.is_open(node) {
             self.staying.push(pass.census.nodes[node].id, node);
         }
     }
@@ -46,7 +46,7 @@ impl Destinations {
     pub fn set_undecided(&mut self, pass: &Pass, nodes: impl DoubleEndedIterator<Item = usize>) {
         self.undecided = Nodes::default();
         self.cursors.clear();
-        for node in nodes.rev().filter(|node| pass.census.open.binary_search(node).is_ok()) {
+        for node in nodes.rev().filter(|node| pass.census.is_open(*node)) {
             self.undecided.push(pass.census.nodes[node].id, node);
         }
     }
@@ -123,7 +123,7 @@ impl Destinations {
 
 fn place_as_planned(pass: &mut Pass, shape: &Shape, tenant: &Tenant, planned: &[Move]) -> Option<usize> {
     let to = &planned.iter().find(|it| it.pod.uid == tenant.pod.uid)?.to;
-    let home = pass.census.position(to).filter(|at| pass.census.open.binary_search(at).is_ok())?;
+    let home = pass.census.open_position(to)?;
     let node = pass.census.nodes[home].id;
     pass.layout.index.check(&pass.layout.storage, shape, &tenant.pod, node).ok()?;
     pass.layout.index.place(node, tenant.clone());

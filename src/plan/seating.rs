@@ -136,7 +136,7 @@ impl Seating {
             let PodStatus { node: Some(name), deleted: Some(grace_end), .. } = &world.pods[&uid].status else {
                 continue;
             };
-            let Some(at) = census.position(name).filter(|at| census.open.binary_search(at).is_ok()) else { continue };
+            let Some(at) = census.open_position(name) else { continue };
             // The timestamp is cut to whole seconds.
             let end = world.log_time(*grace_end);
             if !pass.clock.is_before(end - VICTIM_TIME) && pass.clock.is_before(end + Span::seconds(1)) {

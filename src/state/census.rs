@@ -175,7 +175,15 @@ impl Census {
         self.position(name).map(|at| &self.nodes[at])
     }
 
-    pub fn position(&self, name: &str) -> Option<usize> {
+    pub fn is_open(&self, position: usize) -> bool {
+        self.open.binary_search(&position).is_ok()
+    }
+
+    pub fn open_position(&self, name: &str) -> Option<usize> {
+        self.position(name).filter(|at| self.is_open(*at))
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
         self.nodes.binary_search_by(|standing| (*standing.node.name).cmp(name)).ok()
     }
 

@@ -78,8 +78,11 @@ impl Relocations {
             }
             it.preempted = preempts.then_some(time).or(it.preempted);
         }
+        if !buys {
+            return;
+        }
         let priority = world.template(pod).priority;
-        for (template, it) in self.0.iter_mut().filter(|(_, it)| buys && it.has_just_preempted(time)) {
+        for (template, it) in self.0.iter_mut().filter(|(_, it)| it.has_just_preempted(time)) {
             if world.find_template(*template).is_some_and(|preemptor| preemptor.priority >= priority) {
                 it.strand(world, *template, time);
             }

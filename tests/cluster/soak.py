@@ -1,7 +1,7 @@
 """Whether memory stays flat while pods and nodes come and go. It takes about 45 minutes.
 
 tidelog drops what it knew of past pods and nodes when a segment of its log ends, so whole segments are compared.
-The first half warms up: SQLite's page caches fill only as the log grows.
+Memory rises by a few MiB at first, so the baseline is the middle segment.
 """
 
 import itertools

@@ -15,7 +15,7 @@ use crate::{model::*, state::RESTARTED};
 const KEPT: &[&[&str]] = &[
     &["", "kube-system", "default-scheduler", "ephemeral-storage", "metadata.name", RESTARTED, SIZE_REVERTED],
     &["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob", "Node"],
-    &["EvictionByEvictionAPI", "PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"],
+    &["EvictionByEvictionAPI", PREEMPTED, "DeletionByTaintManager", "DeletionByPodGC"],
     &["TerminationByKubelet", "Evicted", "TCP", "UDP", "SCTP", "hugepages-2Mi", "hugepages-1Gi"],
     &[HOSTNAME_LABEL, ZONE_LABEL, REGION_LABEL, BETA_ZONE_LABEL, BETA_REGION_LABEL],
     &["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type", "node-role.kubernetes.io/control-plane"],
