@@ -4,20 +4,28 @@ use std::{
     fs, io,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
+    sync::LazyLock,
     time::{Duration, SystemTime},
 };
 
 use libsqlite3_sys as code;
 use sqlx::{
-    ConnectOptions, Connection as _, Transaction,
+    ConnectOptions, Connection as _, SqlSafeStr, Transaction,
     error::DatabaseError,
-    migrate::Migrator,
+    migrate::{Migration, MigrationType, Migrator},
     sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqliteLockingMode, SqliteSynchronous},
 };
 
 use super::{Connection, Db, StoreError, Trouble};
 
-pub static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+pub static MIGRATIONS: LazyLock<Migrator> = LazyLock::new(|| {
+    let scripts =
+        [include_str!("../../migrations/sqlite/0001_log.sql"), include_str!("../../migrations/sqlite/0002_views.sql")];
+    let migration = |(version, sql): (i64, &'static str)| {
+        Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
+    };
+    Migrator::with_migrations((1..).zip(scripts).map(migration).collect())
+});
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"TDLg");
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
