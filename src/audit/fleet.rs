@@ -1,6 +1,10 @@
 //! Nodes from their joining to their end.
 
-use super::{inquiry::Period, telling::stamp};
+use super::{
+    inquiry::Period,
+    supply,
+    telling::{Evidence, stamp},
+};
 use crate::{
     model::*,
     report::{count, list},
@@ -87,6 +91,19 @@ impl<'a> Life<'a> {
             None => "it was in no node group".into(),
         };
         if departure.taints.is_empty() { signs } else { format!("{signs}; it was tainted {}", list(&departure.taints)) }
+    }
+
+    /// Its last removal, if that was given up because something failed.
+    pub fn failed_removal(&self) -> Option<Evidence> {
+        let (noted, why) = self.reprieve.filter(|(_, why)| why.is_failure())?;
+        Some(Evidence::of(noted, self.removal, format!("Gave up removing node {}: {why}", self.name)))
+    }
+
+    /// An `end` that was not tidelog's doing. `supply` holds the facts of `Topic::Supply` around then.
+    pub fn loss(&self, end: &Noted, supply: &[Noted]) -> Evidence {
+        let signs = self.signs(supply::left(supply, &self.node.instance, self.joined.time));
+        let pods = self.lost_pods().map(|pods| format!("; it held {pods}")).unwrap_or_default();
+        Evidence::of(end, None, format!("Node {} is gone: {signs}{pods}", self.name))
     }
 
     pub fn lost_pods(&self) -> Option<String> {

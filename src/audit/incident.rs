@@ -104,6 +104,19 @@ async fn longest_waits(inquiry: &mut Inquiry<'_>, period: Period) -> Found<Vec<P
     Ok(stories)
 }
 
+/// A start or a stop.
+pub(super) fn restart(noted: &Noted) -> Option<Evidence> {
+    let text = match &noted.fact {
+        Fact::Started { build, after_crash: true } => {
+            format!("tidelog {build} started; the run before did not stop cleanly")
+        }
+        Fact::Started { build, .. } => format!("tidelog {build} started"),
+        Fact::Stopped => "tidelog stopped".into(),
+        _ => return None,
+    };
+    Some(Evidence::of(noted, None, text))
+}
+
 impl IncidentReport {
     async fn add_growth(&mut self, inquiry: &mut Inquiry<'_>, supply: &[Noted]) -> Found<()> {
         let (mut asked, mut setbacks, mut rises) = (0, BTreeMap::<_, (u32, _)>::new(), BTreeMap::new());
@@ -141,21 +154,11 @@ impl IncidentReport {
             let is_new = life.joined.time - life.node.created < TOGETHER;
             let became_ready = life.ready.filter(|noted| is_new && self.period.times().contains(&noted.time));
             ready.extend(became_ready.map(|noted| (noted, None)));
-            if let Some((noted, why)) =
-                life.reprieve.filter(|(it, why)| why.is_failure() && it.time >= self.period.since)
-            {
-                self.failures.push(Evidence::of(
-                    noted,
-                    life.removal,
-                    format!("Gave up removing node {}: {why}", life.name),
-                ));
-            }
+            self.failures.extend(life.failed_removal().filter(|it| it.time >= self.period.since));
             match life.ended_in(self.period) {
                 Some(end) if life.was_removed_by_us() => removed.push((end, life.removal)),
                 Some(end) => {
-                    let signs = life.signs(supply::left(supply, &life.node.instance, life.joined.time));
-                    let pods = life.lost_pods().map(|pods| format!("; it held {pods}")).unwrap_or_default();
-                    self.failures.push(Evidence::of(end, None, format!("Node {} is gone: {signs}{pods}", life.name)));
+                    self.failures.push(life.loss(end, supply));
                     lost.push(life.name);
                 }
                 None => {}
@@ -173,15 +176,7 @@ impl IncidentReport {
     }
 
     fn add_runs(&mut self, facts: &[Noted]) {
-        let text = |noted: &Noted| match &noted.fact {
-            Fact::Started { build, after_crash: true } => {
-                Some(format!("tidelog {build} started; the run before did not stop cleanly"))
-            }
-            Fact::Started { build, .. } => Some(format!("tidelog {build} started")),
-            Fact::Stopped => Some("tidelog stopped".into()),
-            _ => None,
-        };
-        self.restarts = facts.iter().filter_map(|noted| Some(Evidence::of(noted, None, text(noted)?))).collect();
+        self.restarts = facts.iter().filter_map(restart).collect();
         let starts = facts.iter().filter(|noted| matches!(noted.fact, Fact::Started { .. })).count();
         self.telling.summary.extend((starts > 0).then(|| format!("tidelog started {}.", count(starts, "time"))));
         self.telling.summary.extend(self.changes.first().map(|first| match self.changes.len() {

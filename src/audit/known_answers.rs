@@ -472,3 +472,88 @@ async fn the_fact_index_is_the_same_however_it_was_written_and_an_edit_shows() {
         assert_eq!((verify(&log).await, report(&log).await.unwrap()), (Ok(()), expected.clone()));
     }
 }
+
+#[tokio::test]
+async fn a_timeline_has_the_load_in_columns_and_marks_what_happened() {
+    use marks::MarkKind::*;
+    let played = stock_out().await;
+    let chronicle = played.ask(Timeline { window: Window::default(), points: Some(12) }).await;
+    let columns = &chronicle.columns;
+    assert_eq!((chronicle.step, chronicle.live, columns.times[2]), (Span::minutes(5), false, played.minute(10)));
+    assert_eq!(columns.nodes["pool"][..9], [0, 0, 2, 2, 2, 2, 1, 1, 1]);
+    assert_eq!(columns.nodes["spot"][..9], [0, 0, 0, 0, 0, 0, 1, 1, 1]);
+    assert_eq!(columns.pending, [0, 0, 2, 0, 0, 0, 1, 0, 0, 0, 0, 0]);
+    assert_eq!((columns.requested.millicores[3], columns.allocatable.millicores[3]), (6000, 8000));
+    let waiting = played.ask(StateAt { at: columns.pending_at[2].map(Moment::At), nodes: false }).await;
+    assert_eq!(waiting.workloads[0].pending, 2);
+    assert!(waiting.workloads[0].why.as_ref().unwrap().contains("a node of group pool that is on its way"));
+
+    let marks = |kind| {
+        let minute = |time: Time| (time - played.start).0 / 60_000;
+        let of_kind = chronicle.marks.iter().filter(|mark| mark.kind == kind);
+        Vec::from_iter(of_kind.map(|mark| (minute(mark.period.since), minute(mark.period.until), mark.count)))
+    };
+    assert_eq!(marks(ScaleUp), [(10, 10, 2), (30, 30, 1)]);
+    assert_eq!((marks(Failure), marks(Backoff)), (vec![(10, 10, 1), (30, 30, 1)], vec![(10, 15, 1)]));
+    assert_eq!((marks(Restart), marks(Gap)), (vec![(0, 0, 1), (22, 22, 1)], vec![(20, 22, 1)]));
+    assert_eq!(marks(ScaleDown).iter().map(|(_, _, nodes)| nodes).sum::<u32>(), 2);
+
+    // The backoff began before this period, and the period's last minute is read whole.
+    let narrow = played.ask(Timeline { window: window("00:11", "00:11:01"), points: None }).await;
+    assert_eq!(Vec::from_iter(narrow.marks.iter().map(|mark| mark.kind)), [Backoff]);
+    assert_eq!(narrow.columns.nodes["pool"], [2]);
+}
+
+#[tokio::test]
+async fn a_change_is_marked_and_settings_are_those_of_their_time() {
+    let timeline = ["10m, flags: [--scale-down-unneeded-time=3m]", "20m, resize: {pool: 1}"];
+    let played = play("duration: 30m", &[POOL], &[], &timeline).await;
+    says(&played.ask(Timeline::default()).await, &["unneeded-time went from 10m to 3m", "had not asked for it"]);
+    for (at, unneeded) in [("00:05", "10m"), ("00:15", "3m")] {
+        let settings = played.ask(Settings { at: at.parse().ok() }).await;
+        assert_eq!(settings.flags["scale-down-unneeded-time"], unneeded);
+        assert_eq!((settings.groups["pool"].bounds.max, settings.groups["pool"].price), (5, Some(0.6)));
+    }
+}
+
+#[tokio::test]
+async fn a_decision_has_its_triggers_its_losers_and_the_groups_that_made_no_bid() {
+    let played = stock_out().await;
+    let why = async |is_it: fn(&Plan) -> bool| {
+        let id = played.records.iter().find_map(|record| match &record.event {
+            Event::Decided(decision) if is_it(&decision.plan) => Some(decision.id.to_string()),
+            _ => None,
+        });
+        played.ask(Why { decision: OneDecision { id: id.unwrap() } }).await
+    };
+    let first = why(|plan| !plan.purchases.is_empty()).await;
+    let bids = Vec::from_iter(first.rounds[0].iter().map(|it| (&*it.group, it.lost_by.as_deref())));
+    assert_eq!(bids, [("spot", None), ("pool", Some("priority 10 against priority 50"))]);
+    assert!(first.ruled_out.is_empty());
+    says(&first, &["went from 0 to 2 replicas", "The scheduler refused pod default/web-"]);
+
+    says(&why(|plan| !plan.setbacks.is_empty()).await, &["Asked spot for 2 nodes"]);
+    let second = why(|plan| plan.purchases.iter().any(|it| it.resize.group == "pool")).await;
+    assert_eq!(Vec::from_iter(second.ruled_out.keys()), ["spot"]);
+    says(&second, &["it failed to supply nodes, and is in backoff", "no machine of this type is available"]);
+    let removal = why(|plan| !plan.removals.is_empty()).await;
+    assert_eq!((removal.telling.evidence[0].time - played.start).0 / 60_000, 40);
+    says(&removal, &["it is unneeded, and waits"]);
+}
+
+#[tokio::test]
+async fn find_takes_part_of_a_name_and_the_whole_name_of_a_pod_that_is_gone() {
+    let objects = [plain("shop/web", 2, 3), plain("webhook", 1, 1)];
+    let played = play("duration: 1h", &[POOL], &objects, &["10m, scale: {deployment/shop/web: 0}"]).await;
+    let find = async |text: &str| {
+        let matches = played.ask(Find { text: text.into() }).await.matches.into_iter();
+        Vec::from_iter(matches.map(|it| it.subject + if it.gone { " gone" } else { "" }))
+    };
+    assert_eq!(find("WEB").await, ["deployment/shop/web", "deployment/default/webhook", "pod/default/webhook-1"]);
+    assert_eq!(find("deploy/shop we").await, ["deployment/shop/web"]);
+    assert_eq!(find("web-2").await, ["pod/shop/web-2 gone"]);
+    assert!(find("default/web-2").await.is_empty());
+    let nodes = find("node pool").await;
+    assert_eq!(Vec::from_iter(nodes.iter().map(|node| node.ends_with("gone"))), [false, true]);
+    assert!(Find { text: " / ".into() }.answer(&played.log.reader(), played.end).await.is_err());
+}

@@ -13,7 +13,7 @@ use crate::{
     report::{Sheet, amount, count, list},
     store::{
         Reader,
-        facts::{Fact, GroupLoad, Load, Topic},
+        facts::{Fact, GroupLoad, Load, Noted, Topic},
     },
 };
 
@@ -56,8 +56,7 @@ impl Question for LoadOverTime {
     async fn answer(&self, reader: &Reader, now: Time) -> Result<LoadSeries, AuditError> {
         let trace = async |inquiry: &mut Inquiry<'_>| {
             let period = inquiry.period(self.window)?;
-            let most = i64::from(self.points.unwrap_or(POINTS).clamp(1, MAX_POINTS));
-            let step = MINUTE * (1 + (period.length().0 - 1).max(0) / (MINUTE * most).0);
+            let step = step(period, self.points.unwrap_or(POINTS));
             let (minutes, mut telling) = (minutes(inquiry, period).await?, inquiry.telling(period).await?);
             telling.summary.extend(peaks(&minutes, period));
             Ok(LoadSeries { period, telling, step, points: points(minutes, period, step) })
@@ -66,12 +65,35 @@ impl Question for LoadOverTime {
     }
 }
 
+pub(super) fn step(period: Period, points: u32) -> Span {
+    MINUTE * (1 + (period.length().0 - 1).max(0) / (MINUTE * points.clamp(1, MAX_POINTS).into()).0)
+}
+
 /// The load at the start of the period, and after each minute of it that changed it.
 pub(super) async fn minutes(inquiry: &mut Inquiry<'_>, period: Period) -> Found<Vec<LoadPoint>> {
-    let mut facts = inquiry.view.last_facts(Topic::Load, "", period.since - Span::millis(1), 1).await?;
-    facts.extend(inquiry.view.facts(Topic::Load, Some(""), period.times()).await?);
+    let mut facts = rollups(inquiry, period).await?;
     // The minute that the period ends in has no row up to then.
     facts.extend(inquiry.view.open_facts(period.until).await?);
+    Ok(loads(facts, period))
+}
+
+/// As `minutes`, but to the end of the last minute. So it folds nothing, unless that minute has no row yet.
+pub(super) async fn whole_minutes(inquiry: &mut Inquiry<'_>, period: Period) -> Found<Vec<LoadPoint>> {
+    let last = period.until - Span::millis(1);
+    let whole = Period { until: last + Span(MINUTE.0 - 1 - last.0.rem_euclid(MINUTE.0)), ..period };
+    match inquiry.view.last_facts(Topic::Load, "", Time::NEVER, 1).await?.pop() {
+        Some(newest) if newest.time > whole.until => Ok(loads(rollups(inquiry, whole).await?, period)),
+        _ => minutes(inquiry, period).await,
+    }
+}
+
+async fn rollups(inquiry: &mut Inquiry<'_>, period: Period) -> Found<Vec<Noted>> {
+    let mut facts = inquiry.view.last_facts(Topic::Load, "", period.since - Span::millis(1), 1).await?;
+    facts.extend(inquiry.view.facts(Topic::Load, Some(""), period.times()).await?);
+    Ok(facts)
+}
+
+fn loads(facts: Vec<Noted>, period: Period) -> Vec<LoadPoint> {
     let points = facts.into_iter().filter_map(|noted| match noted.fact {
         Fact::Load(load) if noted.time < period.since => {
             Some(LoadPoint { time: period.since, load: Load { most_pending: load.pending, ..load } })
@@ -79,7 +101,7 @@ pub(super) async fn minutes(inquiry: &mut Inquiry<'_>, period: Period) -> Found<
         Fact::Load(load) => Some(LoadPoint { time: noted.time, load }),
         _ => None,
     });
-    Ok(points.collect())
+    points.collect()
 }
 
 pub(super) fn peaks(minutes: &[LoadPoint], period: Period) -> Option<String> {
@@ -92,7 +114,7 @@ pub(super) fn peaks(minutes: &[LoadPoint], period: Period) -> Option<String> {
     ))
 }
 
-fn points(minutes: Vec<LoadPoint>, period: Period, step: Span) -> Vec<LoadPoint> {
+pub(super) fn points(minutes: Vec<LoadPoint>, period: Period, step: Span) -> Vec<LoadPoint> {
     let (mut minutes, mut load, mut points) = (minutes.into_iter().peekable(), Load::default(), Vec::new());
     let mut time = period.since - Span(period.since.0.rem_euclid(MINUTE.0));
     while time < period.until || points.is_empty() {

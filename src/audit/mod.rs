@@ -19,17 +19,21 @@ mod kinds;
 #[cfg(test)]
 mod known_answers;
 mod load;
+mod marks;
 mod members;
 mod moment;
 mod progress;
 mod query;
 mod question;
+mod reasoning;
+mod settings;
 pub mod shadow;
 mod snapshot;
 mod supply;
 mod telling;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 pub use blockers::Blockers;
 pub use changes::Changes;
@@ -37,7 +41,7 @@ pub use decisions::{DecisionAccount, DecisionSummary, Decisions, OneDecision};
 pub use difference::Compare;
 pub use drivers::Drivers;
 pub use events::{EventAccount, Events};
-pub use explain::{Explain, Explanation, WaitedFor};
+pub use explain::{Explain, Explanation, Find, WaitedFor};
 pub use export::{Chunk, Excerpt, Records, Row, write_excerpt};
 pub use groups::Groups;
 pub use incident::Incident;
@@ -46,7 +50,10 @@ pub use moment::{Moment, Window, present};
 pub use progress::{Progress, Stage};
 pub use query::{FOLLOW_INTERVAL, Filter, Page, Query};
 pub use question::{Answer, Failure, Job, Question, Upload};
+pub use reasoning::Why;
+pub use settings::Settings;
 pub use snapshot::{StateAt, Status};
+pub use timeline::Timeline;
 
 use crate::store::StoreError;
 

@@ -11,11 +11,12 @@ use super::{
     telling::{Telling, answer_by_sheet, lasted, stamp},
 };
 use crate::{
+    event::Record,
     model::*,
     report::{self, Sheet, amount, count},
     state::{Census, GroupStanding, Readiness, State, World},
     store::{
-        Reader,
+        Position, Reader, Trouble, View,
         facts::{Capacity, Wait, WorkloadId},
     },
 };
@@ -72,6 +73,8 @@ pub struct WorkloadState {
     /// The pending pod that has waited longest, and the verdict on it.
     pub oldest: Option<Wait>,
     pub verdict: Option<PodVerdict>,
+    /// The verdict in words.
+    pub why: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -84,6 +87,8 @@ pub struct NodeState {
     pub allocatable: Capacity,
     pub requested: Capacity,
     pub verdict: Option<NodeVerdict>,
+    /// The verdict in words.
+    pub why: Option<String>,
 }
 
 impl Question for Status {
@@ -104,10 +109,19 @@ impl Question for StateAt {
     }
 }
 
+/// The state at a time, from the records before a position.
+pub(super) async fn fold(view: &mut View, at: Time, before: Position) -> Result<State, Trouble> {
+    let mut state = State::default();
+    let apply = |first, records: &[Record]| {
+        records.iter().zip(first..before).for_each(|(record, _)| state.apply(record));
+    };
+    view.segment_until(at, apply).await?;
+    Ok(state)
+}
+
 impl Snapshot {
     pub(super) async fn take(inquiry: &mut Inquiry<'_>, at: Time) -> Found<Self> {
-        let mut state = State::default();
-        inquiry.view.segment_until(at, |_, records| records.iter().for_each(|record| state.apply(record))).await?;
+        let mut state = fold(inquiry.view, at, Position::MAX).await?;
         let census = state.census(at);
         let nodes = nodes(&state, &census);
         let mut snapshot = Self {
@@ -166,13 +180,13 @@ impl Snapshot {
             [it.name.to_string(), target, min, max, ready, upcoming, unneeded, cpu, memory]
         };
         let waiting = |it: &WorkloadState| {
-            let (longest, why) = (it.oldest.as_ref()?.length(self.at), it.verdict.as_ref());
-            let why = why.map_or("no verdict yet".into(), ToString::to_string);
+            let (longest, why) = (it.oldest.as_ref()?.length(self.at), it.why.clone());
+            let why = why.unwrap_or("no verdict yet".into());
             Some([it.workload.to_string(), it.pending.to_string(), lasted(longest).to_string(), why])
         };
         let node = |it: &NodeState| {
             let [cpu, memory] = shares(it.requested, it.allocatable);
-            let (group, why) = (it.group.as_deref().unwrap_or("-"), it.verdict.as_ref().map(ToString::to_string));
+            let (group, why) = (it.group.as_deref().unwrap_or("-"), it.why.clone());
             [
                 it.name.to_string(),
                 group.into(),
@@ -206,6 +220,7 @@ fn nodes(State { world, memory, .. }: &State, census: &Census) -> Vec<NodeState>
     }
     let states = census.nodes.iter().map(|standing| {
         let (node, requested) = (&standing.node, requests.remove(&standing.node.name).unwrap_or_default());
+        let verdict = memory.nodes.get(&node.name).map(|memory| memory.verdict.clone());
         NodeState {
             name: node.name.clone(),
             uid: node.uid,
@@ -220,7 +235,8 @@ fn nodes(State { world, memory, .. }: &State, census: &Census) -> Vec<NodeState>
             pods: requested.pods,
             allocatable: Capacity::of(&node.machine.allocatable),
             requested: Capacity::of(&requested),
-            verdict: memory.nodes.get(&node.name).map(|memory| memory.verdict.clone()),
+            why: verdict.as_ref().map(ToString::to_string),
+            verdict,
         }
     });
     states.collect()
@@ -251,13 +267,21 @@ fn workloads(State { world, memory, .. }: &State) -> Vec<WorkloadState> {
             continue;
         }
         let workload = tops.entry(pod.template).or_insert_with(|| top(world, world.template(pod)));
-        let new = || WorkloadState { workload: workload.clone(), placed: 0, pending: 0, oldest: None, verdict: None };
+        let new = || WorkloadState {
+            workload: workload.clone(),
+            placed: 0,
+            pending: 0,
+            oldest: None,
+            verdict: None,
+            why: None,
+        };
         let state = states.entry(workload.clone()).or_insert_with(new);
         *if pending { &mut state.pending } else { &mut state.placed } += 1;
         let since = world.log_time(pod.created);
         if pending && state.oldest.as_ref().is_none_or(|oldest| since < oldest.since) {
             state.oldest = Some(Wait { pod: world.pod_ref(pod), since, until: None });
             state.verdict = memory.pods.get(&pod.uid).map(|memory| memory.verdict.clone());
+            state.why = state.verdict.as_ref().map(ToString::to_string);
         }
     }
     states.into_values().collect()

@@ -1,11 +1,13 @@
 //! Why a pod waited, and why a node came, stayed or went. It reads indexes, and folds nothing.
 
+mod find;
 mod lookup;
 mod node;
 mod pod;
 mod waterfall;
 mod workload;
 
+pub use find::Find;
 pub use node::NodeStory;
 pub use pod::PodStory;
 pub(super) use pod::story_of_wait;

@@ -12,6 +12,7 @@ use crate::{
         bill::{Bill, Tariff},
         fleet::{self, Life, TOGETHER},
         inquiry::{EVER, Found, Inquiry, Period, not_found},
+        reasoning,
         supply::{self, LEAD_TIME, Order},
         telling::{Evidence, Telling, lasted, short, stamp},
     },
@@ -146,13 +147,7 @@ async fn tell_rivals(
             telling.say(format!("The choice fell on {winner}, and the nodes were shared among similar groups."));
         }
         Some([winner, losers @ ..]) => {
-            let lost = losers.iter().map(|loser| {
-                let deciding = winner.scores.iter().zip(&loser.scores).find(|(won, lost)| won != lost);
-                let by = deciding.map_or("a tie-break".into(), |(won, lost)| {
-                    format!("{} against {}", crate::report::score(lost), crate::report::score(won))
-                });
-                format!("{} ({by})", loser.group)
-            });
+            let lost = losers.iter().map(|loser| format!("{} ({})", loser.group, reasoning::lost_by(loser, winner)));
             telling.say(format!("The options that lost: {}.", list(lost)));
         }
         _ => {}

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::trace::Trace;
 use crate::{model::Span, report::decimal};
 
 /// One run over the period. Nodes are those of the groups, from launch until they are gone.
@@ -21,6 +22,8 @@ pub struct Measures {
     pub evictions: u64,
     pub nodes_added: u64,
     pub nodes_removed: u64,
+    #[serde(skip)]
+    pub trace: Trace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

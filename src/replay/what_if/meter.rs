@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::{Measures, histogram::Histogram};
+use super::{
+    Measures,
+    histogram::Histogram,
+    trace::{Standing, Trace},
+};
 use crate::{
     event::{Event, GroupRead},
     model::*,
@@ -27,6 +31,8 @@ pub struct Meter {
     evictions: u64,
     added: u64,
     removed: u64,
+    trace: Trace,
+    traced_until: Option<Time>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +75,7 @@ impl Meter {
     }
 
     pub fn observe(&mut self, time: Time, event: &Event) {
+        self.trace_until(time);
         match event {
             Event::TemplateSeen { id, template } => drop(self.templates.entry(*id).or_insert((kind(template), 0))),
             Event::PodSeen(pod) => {
@@ -116,6 +123,7 @@ impl Meter {
 
     /// Pods that still wait and instances that still run count up to `end`.
     pub fn close(mut self, end: Time) -> Measures {
+        self.trace_until(end);
         self.waiting.values().for_each(|since| self.waits.add(end - *since));
         self.groups.values_mut().for_each(|account| account.settle(end));
         let sum = |of: fn(&Account) -> f64| self.groups.values().map(of).fold(0.0, |sum, part| sum + part);
@@ -133,7 +141,18 @@ impl Meter {
             evictions: self.evictions,
             nodes_added: self.added,
             nodes_removed: self.removed,
+            trace: self.trace,
         }
+    }
+
+    fn trace_until(&mut self, time: Time) {
+        let Some(since) = self.traced_until.replace(time).filter(|since| *since < time) else { return };
+        let mut standing = Standing { waiting: self.waiting.len(), ..Standing::default() };
+        for Account { instances, cost, .. } in self.groups.values() {
+            standing.nodes += instances.len();
+            standing.hourly_cost += instances.len() as f64 * cost.rate.unwrap_or_default();
+        }
+        self.trace.hold(since..time, standing);
     }
 
     fn see_pod(&mut self, time: Time, uid: Uid, status: &PodStatus) {

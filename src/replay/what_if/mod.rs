@@ -18,6 +18,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod threshold;
+mod trace;
 mod trial;
 mod tune;
 
@@ -30,7 +31,7 @@ pub use sheet::Basis;
 pub use threshold::{Check, Ruling};
 pub use tune::{Frontier, Tune};
 
-use self::{study::Study, threshold::Threshold};
+use self::{study::Study, threshold::Threshold, trace::Curves};
 use super::{Change, ChangeRequest};
 use crate::{
     audit::{Answer, AuditError, Failure, Job, Progress, Window},
@@ -61,6 +62,7 @@ pub struct Prediction {
     pub changed: Measures,
     pub comparisons: Vec<Comparison>,
     pub checks: Vec<Check>,
+    pub curves: Curves,
 }
 
 impl Job for WhatIf {
@@ -75,7 +77,9 @@ impl Job for WhatIf {
         let compare = |(metric, _)| Comparison::of(metric, [&basis.recorded, &basis.baseline, &changed]);
         let comparisons: Vec<_> = Metric::NAMED.into_iter().filter_map(compare).collect();
         let checks = thresholds.iter().map(|it| it.check(&comparisons, !basis.gaps.is_empty())).collect();
-        Ok(Prediction { basis, changed, comparisons, checks })
+        let curves =
+            Curves::of(basis.since..basis.until, [&basis.recorded, &basis.baseline, &changed].map(|it| &it.trace));
+        Ok(Prediction { basis, changed, comparisons, checks, curves })
     }
 }
 

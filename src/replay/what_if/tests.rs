@@ -246,3 +246,19 @@ async fn what_cannot_be_replayed_is_refused_in_one_line() {
     progress.cancel();
     assert!(matches!(queue.run(job::<WhatIf>(""), &progress).await, Err(AuditError::Cancelled)));
 }
+
+#[tokio::test]
+async fn the_curves_add_up_to_the_totals() {
+    let Prediction { basis, changed, curves, .. } = Recording::of(DAY).await.what_if("--remove-group spot").await;
+    assert_eq!((curves.step, curves.times.len()), (Span::minutes(2), 720));
+    for (curve, run) in
+        [(&curves.recorded, basis.recorded), (&curves.baseline, basis.baseline), (&curves.changed, changed)]
+    {
+        assert_near(curve.nodes.iter().sum::<f64>() / 30.0, run.node_hours, 0.001);
+        assert_near(curve.hourly_cost.iter().sum::<f64>() / 30.0, run.cost.unwrap(), 0.001);
+        // The Job that fits nowhere waits from 16:00 to 16:20.
+        assert_eq!([15 * 30, 16 * 30 + 5, 17 * 30].map(|step| curve.waiting[step]), [0, 1, 0]);
+    }
+    // At 10:00 there are three nodes, two of them spot unless it is taken away.
+    assert_eq!((curves.recorded.hourly_cost[300], curves.changed.hourly_cost[300]), (0.62, 1.14));
+}
