@@ -2,6 +2,7 @@
 
 mod catalog;
 mod client;
+mod console;
 mod guard;
 mod jobs;
 mod openapi;

@@ -13,12 +13,11 @@ use axum::{
     routing::{MethodRouter, get, post},
 };
 use http::{HeaderMap, StatusCode, header};
-use serde_json::json;
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::{
-    CATALOG, Format, Operation, Reply, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers, stream,
+    CATALOG, Format, Operation, Reply, console, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers, stream,
 };
 use crate::audit::Progress;
 
@@ -39,8 +38,7 @@ pub fn router(shared: Shared) -> Router {
     };
     CATALOG
         .iter()
-        .fold(Router::new(), add)
-        .route("/", get(async || Json(json!({ "build": crate::BUILD, "openapi": "/openapi.json" }))))
+        .fold(console::routes(), add)
         .route("/openapi.json", get(async || Json(openapi::document())))
         .route("/v1/stream", get(stream::subscribe))
         .route("/v1/jobs", get(async |State(shared): State<Shared>| Json(shared.jobs.list())))

@@ -23,7 +23,7 @@ pub struct Args {
     /// Keep the log here, rather than in a temporary folder
     #[arg(long, value_name = "PATH")]
     store: Option<PathBuf>,
-    /// Where to serve the API
+    /// Where to serve the console and the API
     #[arg(long, value_name = "HOST:PORT", default_value = api::DEFAULT_ADDRESS)]
     api_address: String,
     /// Exit after the report
@@ -61,7 +61,7 @@ pub fn main(args: Args) -> anyhow::Result<()> {
         }
         let server = api::serve(&args.api_address, reader)?;
         let (address, store) = (server.address(), store.display());
-        writeln!(io::stdout(), "\nThe log is served until Ctrl-C. In another terminal, try:")?;
+        writeln!(io::stdout(), "\nThe console is at http://{address} until Ctrl-C. Or, in another terminal, try:")?;
         writeln!(io::stdout(), "  curl http://{address}/v1/decisions")?;
         writeln!(io::stdout(), "  tidelog history --store {store}\n  tidelog verify --store {store}")?;
         Ok(tokio::signal::ctrl_c().await?)

@@ -34,7 +34,7 @@ fn serve_api(config: &Config) -> anyhow::Result<Option<api::Server>> {
     let address = config.api_address.as_deref().unwrap_or(api::DEFAULT_ADDRESS);
     match api::serve(address, Reader::lazy(&config.store)?) {
         Ok(server) => {
-            info!("The API is at http://{}", server.address());
+            info!("The console and the API are at http://{}", server.address());
             Ok(Some(server))
         }
         Err(error) if error.is_taken() && config.api_address.is_none() => {

@@ -31,7 +31,10 @@ pub fn main(Args { store, api_address, output }: Args) -> anyhow::Result<()> {
         let url = format!("http://{}", server.address());
         let line = match output.format {
             Format::Json => serde_json::json!({ "url": url }).to_string(),
-            _ => printable(&format!("Serving {} at {url} until Ctrl-C. See {url}/openapi.json", store.display())),
+            _ => printable(&format!(
+                "Serving {} until Ctrl-C. The console is at {url}, and {url}/openapi.json describes the API",
+                store.display()
+            )),
         };
         writeln!(io::stdout(), "{line}")?;
         Ok(tokio::signal::ctrl_c().await?)
