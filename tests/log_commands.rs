@@ -67,7 +67,7 @@ async fn a_mistake_gets_one_line_and_a_failing_status() {
         ("history --store absent.db", 1, "absent.db does not exist"),
         ("verify --store notes.txt", 1, "is not a tidelog log"),
         ("verify --store .", 1, "is not a tidelog log"),
-        ("history --server https://localhost", 2, "http://localhost:8086"),
+        ("history --server ftp://localhost", 2, "http://localhost:8086"),
         ("history --workload a/b/c", 1, "deploy/web"),
         ("export --anonymize", 2, "--to"),
         ("export --to notes.txt", 1, "notes.txt exists"),
@@ -75,6 +75,13 @@ async fn a_mistake_gets_one_line_and_a_failing_status() {
         ("export --to part.db --since 1971-01-01", 1, "nothing in that window"),
         ("export -o csv --kind growth", 1, "scale_up"),
         ("serve --store absent.db", 1, "absent.db does not exist"),
+        ("backup notes.txt", 1, "notes.txt exists already"),
+        ("backup absent/copy.db", 1, "absent/copy.db cannot be written"),
+        ("hold 1h", 2, "<TO>"),
+        ("hold 1h 2h", 1, "is after"),
+        ("hold --release 7", 1, "no hold 7"),
+        ("pause --for soon --reason x", 2, "duration"),
+        ("pause --for 1h --reason x --kubeconfig absent", 1, "--kubeconfig"),
         ("histry", 2, "history"),
     ] {
         let (code, out, error) = run(&folder, args);

@@ -41,6 +41,11 @@ fn health() {
 }
 
 #[test]
+fn brake() {
+    compare("brake-*.yaml");
+}
+
+#[test]
 fn restarts() {
     compare("restart-*.yaml");
 }
@@ -49,7 +54,10 @@ fn restarts() {
 fn every_file_belongs_to_one_of_those() {
     for entry in std::fs::read_dir(folder()).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        assert!(["fit-", "up-", "down-", "health-", "restart-"].iter().any(|area| name.starts_with(area)), "{name}");
+        assert!(
+            ["fit-", "up-", "down-", "health-", "brake-", "restart-"].iter().any(|area| name.starts_with(area)),
+            "{name}"
+        );
     }
 }
 

@@ -8,6 +8,7 @@ mod jobs;
 mod openapi;
 mod operation;
 mod problem;
+mod range;
 mod readers;
 mod reply;
 mod routes;
@@ -15,11 +16,12 @@ mod server;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod tls;
 
 pub use catalog::{CATALOG, TOPICS};
-pub use client::Client;
+pub use client::{Address, Client};
 pub use operation::Operation;
 pub use reply::{Format, Render, Reply};
-pub use server::{ServeError, Server, serve};
+pub use server::{Lock, ServeError, Server, serve, serve_with};
 
 pub use crate::config::DEFAULT_API_ADDRESS as DEFAULT_ADDRESS;

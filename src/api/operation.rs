@@ -75,6 +75,13 @@ impl Operation {
         Self { is_hidden: true, ..self }
     }
 
+    /// Whether it covers the period between `since` and `until`, rather than a moment, a page or the whole log.
+    pub(super) fn covers_a_period(&self) -> bool {
+        let schema = (self.parameters)();
+        let has = |name| schema.get("properties").is_some_and(|properties| properties.get(name).is_some());
+        has("since") && !has("cursor")
+    }
+
     pub fn path(&self) -> String {
         self.path.map_or_else(|| format!("/v1/{}", self.name.replace(' ', "/")), String::from)
     }

@@ -43,7 +43,10 @@ impl From<AuditError> for Problem {
             AuditError::NotFound(_) => StatusCode::NOT_FOUND,
             AuditError::Cancelled => StatusCode::CONFLICT,
             AuditError::Store(error) => match error.trouble {
-                Trouble::Missing | Trouble::Busy | Trouble::TimedOut => StatusCode::SERVICE_UNAVAILABLE,
+                Trouble::Dropped(_) => StatusCode::NOT_FOUND,
+                Trouble::Missing | Trouble::Busy | Trouble::TimedOut | Trouble::Thinned | Trouble::Unreachable(_) => {
+                    StatusCode::SERVICE_UNAVAILABLE
+                }
                 _ => StatusCode::INTERNAL_SERVER_ERROR,
             },
         };

@@ -17,9 +17,10 @@ use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::{
-    CATALOG, Format, Operation, Reply, console, guard, jobs::Jobs, openapi, problem::Problem, readers::Readers, stream,
+    CATALOG, Format, Operation, Reply, console, guard, jobs::Jobs, openapi, problem::Problem, range, readers::Readers,
+    stream,
 };
-use crate::audit::Progress;
+use crate::{audit::Progress, cluster::Reviewer};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
@@ -32,7 +33,7 @@ pub struct Shared {
 
 type InPath<T> = Result<Path<T>, PathRejection>;
 
-pub fn router(shared: Shared) -> Router {
+pub fn router(shared: Shared, reviewer: Option<Arc<Reviewer>>) -> Router {
     let add = |router: Router<Shared>, operation: &'static Operation| {
         router.route(&operation.path(), if operation.is_job { submit(operation) } else { ask(operation) })
     };
@@ -49,11 +50,12 @@ pub fn router(shared: Shared) -> Router {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this endpoint takes only the methods in the Allow header")
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(axum::middleware::from_fn(guard::local_only))
+        .layer(axum::middleware::from_fn_with_state(reviewer, guard::admit))
         .with_state(shared)
 }
 
 fn ask(operation: &'static Operation) -> MethodRouter<Shared> {
+    let is_ranged = operation.covers_a_period();
     get(
         async move |State(shared): State<Shared>,
                     path: InPath<Vec<(String, String)>>,
@@ -63,18 +65,31 @@ fn ask(operation: &'static Operation) -> MethodRouter<Shared> {
             let query =
                 form_urlencoded::Serializer::for_suffix(query.unwrap_or_default(), 0).extend_pairs(in_path).finish();
             let (work, format) = ((operation.decode)(query.as_bytes())?, Format::accepted(&headers));
-            shared.readers.read(async move |reader| Ok(work(reader, Progress::default()).await?.render(format))).await
+            let window = serde_urlencoded::from_str(&query).ok().filter(|_| is_ranged);
+            let answer = async move |reader| {
+                if let Some(window) = window {
+                    range::check(&reader, window, false).await?;
+                }
+                Ok(work(reader, Progress::default()).await?.render(format))
+            };
+            shared.readers.read(answer).await
         },
     )
 }
 
 fn submit(operation: &'static Operation) -> MethodRouter<Shared> {
+    let is_ranged = operation.covers_a_period();
     post(async move |State(shared): State<Shared>, RawQuery(query): RawQuery, body: Result<Bytes, BytesRejection>| {
         if query.is_some_and(|query| !query.is_empty()) {
             return Err(Problem::bad_request("a job takes its parameters as a JSON body, not in the URL"));
         }
         let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection))?;
-        let job = shared.jobs.submit(operation.name, (operation.decode)(&body)?)?;
+        let work = (operation.decode)(&body)?;
+        if is_ranged {
+            let window = serde_json::from_slice(&body).unwrap_or_default();
+            shared.readers.read(async move |reader| range::check(&reader, window, true).await).await?;
+        }
+        let job = shared.jobs.submit(operation.name, work)?;
         Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{}", job.id))], Json(job)))
     })
 }

@@ -21,10 +21,14 @@ async fn served() -> (Log, Server) {
     (log, server)
 }
 
-/// Checks that whatever is not a success is a problem document.
 fn send(server: &Server, request: &str, headers: &str) -> (u16, Value) {
+    send_body(server, request, headers, "")
+}
+
+/// Checks that whatever is not a success is a problem document.
+fn send_body(server: &Server, request: &str, headers: &str, body: &str) -> (u16, Value) {
     let mut stream = TcpStream::connect(server.address()).unwrap();
-    write!(stream, "{request} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
+    write!(stream, "{request} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n{body}").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     let (head, body) = response.split_once("\r\n\r\n").unwrap();
@@ -204,4 +208,20 @@ async fn old_results_make_way_by_count_and_by_size() {
     finish(jobs::MAX_RESULT_BYTES / 5).await;
     assert_eq!(jobs.list().len(), 1);
     assert!(finish(jobs::MAX_RESULT_BYTES / 3).await.problem.unwrap().detail.contains("too large"));
+}
+
+#[tokio::test]
+async fn what_is_too_long_or_too_wide_is_refused_at_once() {
+    let day = |n: i64| crate::model::Span::hours(24 * n).0;
+    let opening = [crate::event::Event::SegmentOpened, crate::event::Event::CheckpointEnded];
+    let log = Log::of(&[at(0, opening), at(day(800), scale_up(1, "a"))]).await;
+    let server = serve("127.0.0.1:0", log.reader()).unwrap();
+    assert_eq!(get(&server, &format!("/v1/explain?subject={}", "a".repeat(guard::MAX_TARGET_BYTES))).0, 414);
+    assert!(get(&server, "/v1/audit/groups").1["detail"].as_str().unwrap().contains("732 days at most"));
+    assert_eq!(["/v1/audit/groups?since=700d", "/v1/decisions"].map(|path| get(&server, path).0), [200, 200]);
+    let submit = |body: &str| {
+        send_body(&server, "POST /v1/replay/diff", &format!("Host: localhost\r\nContent-Length: {}", body.len()), body)
+    };
+    assert!(submit(r#"{"since": "32d"}"#).1["detail"].as_str().unwrap().contains("31 days at most"));
+    assert_eq!(submit(r#"{"since": "30d"}"#).0, 202);
 }

@@ -22,6 +22,8 @@ fn for_refusal(GroupRefusal { group, reason }: &GroupRefusal) -> String {
         Refusal::Unreadable => format!("restore the provider's access to {group}"),
         Refusal::NoTemplate => format!("give {group} a template or a first node"),
         Refusal::Limit { limit } => format!("raise {limit}"),
+        Refusal::Paused { .. } => "end the pause with `tidelog resume`".into(),
+        Refusal::Vetoed => "see why the gRPC expander returns no option".into(),
         Refusal::NoPrice => format!("give {group} a price, or drop the price expander"),
         Refusal::Disputed => "see to what the scheduler says of it".into(),
     }
@@ -105,6 +107,7 @@ pub(super) fn obstacle(ruling: &Ruling, node: &str, group: Option<&Str>) -> Opti
             (format!("the scale-down-disabled annotation on node {node}"), "remove the annotation".into())
         }
         NodeVerdict::GroupUnreadable => unreadable(group),
+        NodeVerdict::Paused { .. } => ("a pause".into(), "end it with `tidelog resume`".into()),
         NodeVerdict::ScaleDownOff => flag("scale-down-enabled", "turn on"),
         NodeVerdict::UnreadyKept => flag("scale-down-unready-enabled", "turn on"),
         NodeVerdict::ClusterUnhealthy => ("too many unready nodes".into(), "repair or delete them".into()),

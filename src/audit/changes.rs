@@ -23,7 +23,7 @@ use crate::{
 /// What first appears this soon after the log begins was there already.
 const FIRST_LISTING: Span = Span::minutes(1);
 
-/// List the changes of flags, group limits, prices and priorities
+/// List the changes of flags, group limits, prices, priorities and pauses
 #[derive(Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     #[command(flatten)]
@@ -74,11 +74,13 @@ impl Question for Changes {
 
 pub(super) async fn within(inquiry: &mut Inquiry<'_>, period: Period) -> Found<Vec<SettingChange>> {
     let mut changes = Vec::new();
-    for topic in [Topic::Policy, Topic::Bounds, Topic::Terms, Topic::Priorities] {
+    for topic in [Topic::Policy, Topic::Bounds, Topic::Terms, Topic::Priorities, Topic::Brake] {
         let facts = inquiry.view.facts(topic, None, EVER..=period.until).await?;
         for (at, noted) in facts.iter().enumerate().filter(|(_, noted)| noted.time >= period.since) {
             let before = facts[..at].last().filter(|before| before.subject == noted.subject);
-            if before.is_none() && (topic == Topic::Policy || noted.time - inquiry.start < FIRST_LISTING) {
+            let was_there =
+                topic == Topic::Policy || (topic != Topic::Brake && noted.time - inquiry.start < FIRST_LISTING);
+            if before.is_none() && was_there {
                 continue;
             }
             let (old, new) = (before.map(settings).unwrap_or_default(), settings(noted));
@@ -118,6 +120,16 @@ fn settings(Noted { subject: group, fact, .. }: &Noted) -> BTreeMap<String, Stri
         }
         Fact::Priorities(Priorities(table)) => {
             table.iter().map(|(priority, patterns)| (format!("priority {priority}"), patterns.join(", "))).collect()
+        }
+        Fact::Brake(brake) => {
+            let pauses = brake.pauses.iter().map(|Pause { until, scale_down_only, group, reason }| {
+                let what = if *scale_down_only { "pause of scale-down" } else { "pause" };
+                let setting = group.as_ref().map_or(what.into(), |group| format!("{what} in group {group}"));
+                (setting, format!("until {} {reason}", stamp(*until)).trim_end().into())
+            });
+            let unreadable = brake.unreadable.iter().map(|cause| ("unreadable pause".into(), cause.to_string()));
+            let cleared = brake.clearance.iter().map(|it| ("backoffs cleared".into(), it.stamp.to_string()));
+            pauses.chain(unreadable).chain(cleared).collect()
         }
         _ => BTreeMap::new(),
     }

@@ -19,13 +19,16 @@ use crate::{
 };
 
 /// What `Event::kind` gives, but for `recalled`, which is only in checkpoints.
-pub(super) const EVENT_KINDS: [&str; 27] = [
+pub(super) const EVENT_KINDS: [&str; 30] = [
     "decided",
     "intended",
     "finished",
     "inspected",
     "removal_ended",
     "spared",
+    "braked",
+    "advised",
+    "policy_refused",
     "pod_seen",
     "pod_changed",
     "pod_gone",

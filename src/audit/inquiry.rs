@@ -12,7 +12,7 @@ use super::{
 use crate::{
     model::*,
     store::{
-        Position, Reader, Trouble, View,
+        Lapse, Position, Reader, Trouble, View,
         facts::{Fact, Noted, Topic},
     },
 };
@@ -143,6 +143,11 @@ impl Inquiry<'_> {
         let rest = outages.split_off(outages.len().min(MAX_CAVEATS)).len();
         let mut caveats: Vec<_> = outages.into_iter().map(|outage| outage.text + ".").collect();
         caveats.extend((rest > 0).then(|| format!("`tidelog audit incident` lists {rest} more gaps and blind times.")));
+        for Lapse { since, until, has_expired, .. } in self.view.lapses() {
+            let left = if *has_expired { "nothing is" } else { "only decisions, their outcomes and summaries are" };
+            let lapse = period.clip(*since, *until).filter(|_| period.since < *until);
+            caveats.extend(lapse.map(|lapse| format!("Past its retention, {left} left of the time {lapse}.")));
+        }
         if period.until - self.last_moment > HEARTBEAT {
             caveats.push(format!("The log ends at {}; nothing later is known.", stamp(self.last_moment)));
         }

@@ -557,3 +557,44 @@ async fn find_takes_part_of_a_name_and_the_whole_name_of_a_pod_that_is_gone() {
     assert_eq!(Vec::from_iter(nodes.iter().map(|node| node.ends_with("gone"))), [false, true]);
     assert!(Find { text: " / ".into() }.answer(&played.log.reader(), played.end).await.is_err());
 }
+
+#[tokio::test]
+async fn past_their_retention_observations_are_gone_and_decisions_still_answer() {
+    let steps = [
+        "1m, scale: {deployment/web: 2}",
+        "20m, disk: overflowing",
+        "21m, scale: {deployment/web: 3}",
+        "25m, disk: free",
+    ];
+    let played = play("duration: 1h", &[POOL], &[plain("web", 1, 3)], &steps).await;
+    let retention =
+        crate::config::Retention { detail: Span::minutes(10), decisions: Span::hours(9), max_bytes: i64::MAX };
+    let mut writer = played.log.writer().await.unwrap();
+    while writer.tidy(&retention).await.unwrap().is_none() {}
+
+    let (reader, kept_from) = (played.log.reader(), played.start + Span::minutes(25));
+    assert_eq!(played.ask(Status {}).await.replayable_from, Some(kept_from));
+    let early = StateAt { at: Some(Moment::At(played.start + Span::minutes(5))), nodes: false };
+    let refusal = early.answer(&reader, played.end).await.unwrap_err().to_string();
+    assert!(refusal.contains(&format!("can be replayed from {kept_from}")), "{refusal}");
+    let incident = played.ask(Incident::default()).await.to_string();
+    assert!(incident.contains("Past its retention") && incident.contains("00:01:00"), "{incident}");
+    let explain = |subject: &str| serde_json::from_value::<Explain>(serde_json::json!({ "subject": subject })).unwrap();
+    let node = played.ask(explain("node/pool-2")).await.to_string();
+    assert!(node.contains("deployment/default/web"), "{node}");
+    played.ask(Drivers::default()).await;
+    let verified = crate::replay::verify(&reader, None, &Progress::default()).await.unwrap();
+    assert_eq!((verified.fault, &verified.ranges[0].coverage), (None, &crate::replay::Coverage::Dropped));
+}
+
+#[tokio::test]
+async fn a_pause_is_among_the_changes_and_is_blamed_for_a_wait() {
+    let steps = ["2m, pause: {for: 10m, reason: upgrade}", "3m, scale: {deployment/web: 2}"];
+    let played = play("duration: 20m", &[POOL], &[plain("web", 1, 3)], &steps).await;
+    let changes = played.ask(Changes::default()).await.changes;
+    let told: Vec<_> = changes.iter().map(|it| (it.time - played.start, &*it.setting, it.to.is_some())).collect();
+    assert_eq!(told, [(Span::minutes(2), "pause", true), (Span::minutes(12), "pause", false)]);
+    let explain: Explain = serde_json::from_value(serde_json::json!({ "subject": "pod/web-2" })).unwrap();
+    let answer = played.ask(explain).await.to_string();
+    assert!(answer.contains("scaling is paused until") && answer.contains("(upgrade)"), "{answer}");
+}

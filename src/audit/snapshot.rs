@@ -42,6 +42,9 @@ pub struct Snapshot {
     pub at: Time,
     #[serde(flatten)]
     pub telling: Telling,
+    /// The oldest time from which the log has every observation. Times that are held may come before it.
+    pub replayable_from: Option<Time>,
+    pub pauses: Vec<Pause>,
     pub groups: Vec<GroupState>,
     /// Those that have pods, but for finished ones.
     pub workloads: Vec<WorkloadState>,
@@ -95,7 +98,10 @@ impl Question for Status {
     type Answer = Snapshot;
 
     async fn answer(&self, reader: &Reader, now: Time) -> Result<Snapshot, AuditError> {
-        StateAt::default().answer(reader, now).await
+        let mut snapshot = StateAt::default().answer(reader, now).await?;
+        let reach = snapshot.replayable_from.map(|from| format!("The log can be replayed from {}.", stamp(from)));
+        snapshot.telling.summary.extend(reach);
+        Ok(snapshot)
     }
 }
 
@@ -126,6 +132,8 @@ impl Snapshot {
         let nodes = nodes(&state, &census);
         let mut snapshot = Self {
             at,
+            replayable_from: inquiry.view.replayable_from().await?,
+            pauses: state.world.brake.pauses.clone(),
             telling: inquiry.telling(Period { since: at, until: at }).await?,
             groups: census.groups.iter().map(|group| group_state(&state, group, &nodes, at)).collect(),
             workloads: workloads(&state),
@@ -164,6 +172,7 @@ impl Snapshot {
             world.run.shadow.then(|| "tidelog ran in shadow mode, and changed nothing.".into()),
         ];
         telling.summary.extend(remarks.into_iter().flatten());
+        telling.summary.extend(report::restraints(world).map(|restraint| format!("Note: {restraint}.")));
         telling
             .summary
             .extend(self.groups.iter().filter_map(|it| Some(format!("Group {} {}.", it.name, it.trouble.as_ref()?))));

@@ -16,9 +16,11 @@ use crate::{
 
 mod ask;
 mod bar;
+mod brake;
 mod demo;
 mod export;
 mod history;
+mod keeping;
 pub mod output;
 mod plan;
 mod run;
@@ -45,6 +47,16 @@ enum Command {
     Export(export::Args),
     /// Serve the API over a log, read-only, with no cluster
     Serve(serve::Args),
+    /// Stop scaling, or only scale-down, for a while. Drains under way are given up
+    Pause(brake::PauseArgs),
+    /// End pauses before their time
+    Resume(brake::Args),
+    /// Let groups that failed to grow be tried again at once
+    ClearBackoff(brake::Args),
+    /// Keep a time of the log from retention, such as that of an incident
+    Hold(keeping::HoldArgs),
+    /// Copy a log, also one in use, to a new file or into Postgres
+    Backup(keeping::BackupArgs),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -81,6 +93,11 @@ fn dispatch(matches: &ArgMatches) -> anyhow::Result<()> {
         Command::History(args) => history::main(args),
         Command::Export(args) => export::main(args),
         Command::Serve(args) => serve::main(args),
+        Command::Pause(args) => brake::pause(args),
+        Command::Resume(args) => brake::resume(args),
+        Command::ClearBackoff(args) => brake::clear_backoff(args),
+        Command::Hold(args) => keeping::hold(args),
+        Command::Backup(args) => keeping::backup(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "tidelog", &mut script);

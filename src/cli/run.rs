@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use tracing::{info, warn};
 
+use super::source::Store;
 use crate::{
     api,
     config::{self, Config},
@@ -19,7 +20,8 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<()> {
-    let config = config::parse(args.flags)?;
+    let config =
+        config::parse(Store::from_environment().map(|store| format!("--store={store}")).into_iter().chain(args.flags))?;
     if config.help {
         return Ok(write!(io::stdout(), "{}", config::help())?);
     }
@@ -32,9 +34,9 @@ pub fn main(args: Args) -> anyhow::Result<()> {
 
 fn serve_api(config: &Config) -> anyhow::Result<Option<api::Server>> {
     let address = config.api_address.as_deref().unwrap_or(api::DEFAULT_ADDRESS);
-    match api::serve(address, Reader::lazy(&config.store)?) {
+    match api::serve_with(address, Reader::lazy(&config.store)?, api::Lock::of(config)?) {
         Ok(server) => {
-            info!("The console and the API are at http://{}", server.address());
+            info!("The console and the API are at {}", server.url());
             Ok(Some(server))
         }
         Err(error) if error.is_taken() && config.api_address.is_none() => {

@@ -13,7 +13,7 @@ use crate::{
     report::Level,
     scenario::{Ending, Happening, Scenario, Transcript},
     sim,
-    store::{Reader, View, Writer},
+    store::{Location, Reader, View, Writer},
 };
 
 /// Each append waits for the disk, so commits are gathered until they hold this many records.
@@ -109,6 +109,7 @@ pub(super) fn record(
 }
 
 async fn make_way(store: &Path) -> anyhow::Result<()> {
+    ensure!(Location::at(store)?.file().is_some(), "a simulation is written to a file: give --store a path");
     if !store.exists() {
         return Ok(());
     }

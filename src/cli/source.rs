@@ -1,6 +1,6 @@
 //! `--store` or `--server`: where a question is put.
 
-use std::path::PathBuf;
+use std::{cell::OnceCell, path::PathBuf};
 
 use anyhow::Context;
 use serde::{Serialize, de::DeserializeOwned};
@@ -8,20 +8,46 @@ use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 
 use crate::{
-    api::{CATALOG, Client, Format, Operation, Reply},
-    audit::{Page, Progress, Query},
+    api::{Address, CATALOG, Client, Format, Operation, Reply},
+    audit::{Page, Progress, Query, Upload},
     config,
     store::{Order, Reader},
 };
 
+const TOKEN_VARIABLE: &str = "TIDELOG_TOKEN";
+
+#[derive(clap::Args)]
+pub struct Store {
+    /// The log, as a path or a postgres:// URL; it may be in use [default: $TIDELOG_STORE, or tidelog.db]
+    #[arg(long, value_name = "PATH")]
+    store: Option<PathBuf>,
+}
+
+impl Store {
+    pub fn location(&self) -> PathBuf {
+        self.store
+            .clone()
+            .or_else(|| Self::from_environment().map(PathBuf::from))
+            .unwrap_or(config::DEFAULT_STORE.into())
+    }
+
+    pub fn from_environment() -> Option<String> {
+        std::env::var(config::STORE_VARIABLE).ok().filter(|location| !location.is_empty())
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Source {
-    /// The log; it may be in use
-    #[arg(long, value_name = "PATH", default_value = config::DEFAULT_STORE)]
-    pub store: PathBuf,
-    /// Ask a running tidelog instead, such as http://localhost:8086
+    #[command(flatten)]
+    store: Store,
+    /// Ask a running tidelog instead, such as http://localhost:8086. Over https it is sent $TIDELOG_TOKEN
     #[arg(long, value_name = "URL", conflicts_with = "store")]
-    pub server: Option<Client>,
+    pub server: Option<Address>,
+    /// The certificate by which an https server is trusted [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "server")]
+    certificate_authority: Option<Upload>,
+    #[arg(skip)]
+    client: OnceCell<Client>,
 }
 
 impl Source {
@@ -59,9 +85,15 @@ impl Source {
         progress: &Progress,
     ) -> anyhow::Result<Reply> {
         if let Some(server) = &self.server {
-            return server.perform(operation, parameters, format, progress).await;
+            let token = std::env::var(TOKEN_VARIABLE).ok().map(|token| token.trim().to_owned());
+            let connect =
+                || Client::new(server.clone(), token, self.certificate_authority.as_ref().map(|it| &*it.text));
+            if self.client.get().is_none() {
+                self.client.set(connect()?).ok();
+            }
+            return self.client.get().expect("it was just set").perform(operation, parameters, format, progress).await;
         }
-        let (work, reader) = ((operation.decode)(parameters.as_bytes())?, Reader::lazy(&self.store)?);
+        let (work, reader) = ((operation.decode)(parameters.as_bytes())?, Reader::lazy(self.store.location())?);
         let progress = progress.clone();
         let run = move || Ok(Handle::current().block_on(work(reader, progress))?.render(format));
         tokio::task::spawn_blocking(run).await?

@@ -11,6 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 pub use description::Description;
+pub use externalgrpc::GrpcExpander;
 pub use read_only::ReadOnly;
 
 use crate::{config::Provider, model::*};

@@ -84,6 +84,12 @@ impl Api {
         written.map(drop).map_err(|error| CallError { may_have_written: !(400..500).contains(&error.code), ..error })
     }
 
+    /// A question that is put as a new object.
+    pub async fn post(&self, path: &str, object: &Value) -> Result<String, CallError> {
+        self.turn().await?;
+        self.call(Method::POST, path, object.to_string().into_bytes()).await
+    }
+
     /// Opens a watch, which needs no turn: there is only one for each kind.
     pub async fn stream(&self, path: &str) -> Result<Body, CallError> {
         within(self.deadline, self.send(Method::GET, path, Vec::new())).await
@@ -167,7 +173,7 @@ impl CallError {
     }
 
     /// The innermost cause is the one that a person can act on.
-    fn broken(error: impl Error + 'static) -> Self {
+    pub fn broken(error: impl Error + 'static) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         Self::new("Unreachable", &causes.last().unwrap_or(&error).to_string())
     }

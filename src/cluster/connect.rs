@@ -32,16 +32,7 @@ impl ConnectError {
 impl Cluster {
     /// Waits for as long as the API server is away.
     pub async fn connect(settings: &ClusterSettings) -> Result<Self, ConnectError> {
-        let mut config = locate(settings).await?;
-        let server = scrub(&config.cluster_url.to_string());
-        let agent = settings.user_agent.parse();
-        let agent = agent.map_err(|cause| ConnectError::new("cannot send --user-agent", cause, "give plain text"))?;
-        config.headers.push((header::USER_AGENT, agent));
-        // The client's own retries would repeat evictions, and hide a budget's refusal for minutes.
-        config.default_retry = false;
-        let client = kube::Client::try_from(config).map_err(|cause| {
-            ConnectError::new(&format!("cannot make a client for {server}"), cause, "check its credentials")
-        })?;
+        let (client, server) = client(settings).await?;
         Self::meet(client, &server, settings).await
     }
 
@@ -75,6 +66,21 @@ impl Cluster {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
     }
+}
+
+/// With the server's address, fit to print.
+pub(super) async fn client(settings: &ClusterSettings) -> Result<(kube::Client, Str), ConnectError> {
+    let mut config = locate(settings).await?;
+    let server = scrub(&config.cluster_url.to_string());
+    let agent = settings.user_agent.parse();
+    let agent = agent.map_err(|cause| ConnectError::new("cannot send --user-agent", cause, "give plain text"))?;
+    config.headers.push((header::USER_AGENT, agent));
+    // The client's own retries would repeat evictions, and hide a budget's refusal for minutes.
+    config.default_retry = false;
+    let client = kube::Client::try_from(config).map_err(|cause| {
+        ConnectError::new(&format!("cannot make a client for {server}"), cause, "check its credentials")
+    })?;
+    Ok((client, server))
 }
 
 async fn locate(settings: &ClusterSettings) -> Result<kube::Config, ConnectError> {

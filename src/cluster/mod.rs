@@ -7,9 +7,11 @@ mod connect;
 mod events;
 mod evict;
 mod lease;
+mod lever;
 mod limiter;
 mod marks;
 mod read;
+mod review;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -20,7 +22,9 @@ use std::sync::Arc;
 pub use connect::ConnectError;
 pub use events::Events;
 pub use lease::Leadership;
-pub use status::StatusMap;
+pub use lever::{Lever, Whereabouts};
+pub use review::{Access, Reviewer, Right};
+pub use status::{HEAD_ANNOTATION, StatusMap};
 
 use self::api::Api;
 use crate::{
@@ -47,7 +51,7 @@ impl Cluster {
         &self.version
     }
 
-    /// Carries out a command in bounded time. `None` if it is one for the cloud.
+    /// Carries out a command in bounded time. `None` if it is for the cloud or the expander.
     pub async fn answer(&self, command: &Command, leadership: &Leadership) -> Option<Input> {
         Some(match command {
             Command::Inspect(node) => Input::Inspection(node.clone(), self.inspect(node).await.map_err(Fault::from)),
@@ -64,7 +68,9 @@ impl Cluster {
                 };
                 Input::Finished(intent.id, outcome)
             }
-            Command::ReadCatalog | Command::ReadGroup(_) | Command::DescribeGroup { .. } => return None,
+            Command::ReadCatalog | Command::ReadGroup(_) | Command::DescribeGroup { .. } | Command::Consult(_) => {
+                return None;
+            }
         })
     }
 }

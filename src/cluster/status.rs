@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use http::Method;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 
 use super::{Cluster, Leadership, api::config_maps};
-use crate::model::Fault;
+use crate::{
+    model::{Fault, Time},
+    report::go_time,
+};
 
-const STATUS_KEY: &str = "status";
+pub const HEAD_ANNOTATION: &str = "tidelog/head";
+pub(super) const STATUS_KEY: &str = "status";
 const LAST_UPDATED_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/last-updated";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +43,7 @@ impl Cluster {
         map.metadata.name = Some(self.settings.status_config_map.clone());
         let annotations = map.metadata.annotations.get_or_insert_default();
         annotations.extend(status.annotations.clone());
-        annotations.insert(LAST_UPDATED_ANNOTATION.into(), go_time(Utc::now()));
+        annotations.insert(LAST_UPDATED_ANNOTATION.into(), go_time(Time(Utc::now().timestamp_millis())));
         map.data.get_or_insert_default().insert(STATUS_KEY.into(), status.status.clone());
         Ok(self.api.write(method, &path, &json!(map), Some(leadership)).await?)
     }
@@ -47,10 +51,4 @@ impl Cluster {
     fn status_path(&self) -> String {
         format!("{}/{}", config_maps(&self.settings.namespace), self.settings.status_config_map)
     }
-}
-
-/// As Go prints a time, which drops the fraction's trailing zeros.
-fn go_time(time: DateTime<Utc>) -> String {
-    let exact = time.format("%F %T%.9f").to_string();
-    format!("{} +0000 UTC", exact.trim_end_matches('0').trim_end_matches('.'))
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use k8s_openapi::api::core::v1::Namespace;
 use kube::client::Body;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     engine::Input,
-    manifest::{Decoded, Decoder, Kind, PRIORITY_CONFIG_MAP},
+    manifest::{Decoded, Decoder, Kind, PRIORITY_CONFIG_MAP, brake::brake},
     model::*,
     report::scrub,
 };
@@ -45,7 +46,8 @@ impl Cluster {
             }
             _ => selection(source, None, ""),
         };
-        let feed = Feed { inputs, decoder: Decoder::new(source), doubts: FxHashSet::default() };
+        let home = (source == Source::Namespaces).then(|| self.settings.namespace.clone());
+        let feed = Feed { home, inputs, decoder: Decoder::new(source), doubts: FxHashSet::default() };
         Watch { api: self.api.clone(), source, selection, feed, version: None, standing: Standing::Starting }.run()
     }
 }
@@ -191,6 +193,7 @@ impl Watch {
                 Change::Bookmark => parse::<Bookmark>(object.get())?.metadata.resource_version,
                 Change::Added | Change::Modified | Change::Deleted => {
                     let mut decoded = self.feed.decode(object)?;
+                    self.feed.send_brake(object).await;
                     let version = std::mem::take(&mut decoded.resource_version);
                     self.feed.send(if r#type == Change::Deleted { decoded.gone() } else { decoded.input }).await;
                     version
@@ -224,6 +227,8 @@ struct Bookmark {
 }
 
 struct Feed {
+    /// For the watch of namespaces, the one that carries the brake.
+    home: Option<String>,
     inputs: Sender<Input>,
     decoder: Decoder,
     doubts: FxHashSet<Str>,
@@ -233,9 +238,19 @@ impl Feed {
     async fn send_page(&mut self, page: Vec<Box<RawValue>>) -> Result<(), CallError> {
         for object in page {
             let input = self.decode(&object)?.input;
+            self.send_brake(&object).await;
             self.send(input).await;
         }
         Ok(())
+    }
+
+    async fn send_brake(&self, object: &RawValue) {
+        if self.home.is_some()
+            && let Ok(Namespace { metadata, .. }) = parse(object.get())
+            && metadata.name == self.home
+        {
+            self.send(Input::Brake(Box::new(brake(&metadata.annotations.unwrap_or_default())))).await;
+        }
     }
 
     fn decode(&mut self, object: &RawValue) -> Result<Decoded, CallError> {

@@ -21,6 +21,9 @@ pub enum Field<'a> {
     Duration(&'a mut Span),
     /// A duration above zero.
     Period(&'a mut Span),
+    /// A period that may be given in days.
+    Age(&'a mut Span),
+    Bytes(&'a mut i64),
     Seconds(&'a mut Span),
     Text(&'a mut String),
     /// Text that cannot be empty.
@@ -41,16 +44,21 @@ pub enum Field<'a> {
     Cloud(&'a mut Option<Provider>),
     /// Whether logs are JSON.
     LogFormat(&'a mut bool),
+    /// Whether the status is text.
+    StatusFormat(&'a mut bool),
 }
 
-const EXPANDERS: [(&str, Expander); 6] = [
+const EXPANDERS: [(&str, Expander); 7] = [
     ("random", Expander::Random),
     ("most-pods", Expander::MostPods),
     ("least-waste", Expander::LeastWaste),
     ("least-nodes", Expander::LeastNodes),
     ("price", Expander::Price),
     ("priority", Expander::Priority),
+    ("grpc", Expander::Grpc),
 ];
+
+const DAY: Span = Span::hours(24);
 
 type Parsed<T> = Result<T, String>;
 
@@ -69,10 +77,18 @@ impl Field<'_> {
             Self::Percent(it) => *it = Ratio::from_f64(share(text)? / 100.0),
             Self::Duration(it) => *it = not_negative(span(text)?)?,
             Self::Period(it) => *it = above_zero(span(text)?)?,
+            Self::Age(it) => *it = age(text)?,
+            Self::Bytes(it) => {
+                let bytes = manifest::resources([(MEMORY, text)]).map_err(|_| "expected a size such as 5Gi")?.memory;
+                *it = require(bytes, |bytes| *bytes >= 1 << 20, "must be at least 1Mi")?;
+            }
+            Self::StatusFormat(it) => {
+                *it = require(text, |form| ["yaml", "text"].contains(form), "expected yaml or text")? == "text"
+            }
             Self::Seconds(it) => *it = Span::seconds(count(text)?.into()),
             Self::Text(it) => *it = text.into(),
             Self::Place(it) => *it = filled(text)?.into(),
-            Self::Name(it) => *it = name(text)?.into(),
+            Self::Name(it) => *it = name(text)?,
             Self::Path(it) => *it = filled(text).ok().map(PathBuf::from),
             Self::Address(it) => *it = address(text)?,
             Self::ApiAddress(it) => *it = Some(address(text)?),
@@ -107,6 +123,9 @@ impl Field<'_> {
             Self::Fraction(it) => ("FRACTION", it.to_f64().to_string()),
             Self::Percent(it) => ("PERCENT", Ratio(it.0 * 100).to_f64().to_string()),
             Self::Duration(it) | Self::Period(it) => ("DURATION", it.to_string()),
+            Self::Age(it) => ("AGE", format!("{}d", it.0 / DAY.0)),
+            Self::Bytes(it) => ("SIZE", format!("{}Gi", **it >> 30)),
+            Self::StatusFormat(text) => ("FORMAT", if **text { "text" } else { "yaml" }.into()),
             Self::Seconds(it) => ("SECONDS", it.to_std().as_secs().to_string()),
             Self::Text(it) => ("TEXT", it.to_string()),
             Self::Place(it) => ("PATH", it.to_string()),
@@ -178,6 +197,11 @@ pub fn span(text: &str) -> Parsed<Span> {
     manifest::duration(text).map_err(|error| error.to_string())
 }
 
+pub fn age(text: &str) -> Parsed<Span> {
+    let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok());
+    above_zero(days.map_or_else(|| span(text), |days| Ok(DAY * days.into()))?)
+}
+
 /// A fraction or a percentage. One above the whole is a way to switch a rule off.
 fn share(text: &str) -> Parsed<f64> {
     require(not_negative(number(text)?)?, |share| *share <= 1e6, "is out of range")
@@ -187,10 +211,10 @@ fn count(text: &str) -> Parsed<u32> {
     not_negative(integer::<i32>(text)?).map(i32::unsigned_abs)
 }
 
-fn name(text: &str) -> Parsed<&str> {
+pub fn name(text: &str) -> Parsed<String> {
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let valid = text.starts_with(plain) && text.ends_with(plain) && text.chars().all(|c| plain(c) || "-.".contains(c));
-    require(text, |_| valid, "expected a Kubernetes name, of lower-case letters, digits, dashes and dots")
+    require(text.into(), |_| valid, "expected a Kubernetes name, of lower-case letters, digits, dashes and dots")
 }
 
 fn address(text: &str) -> Parsed<String> {
@@ -217,8 +241,7 @@ fn expanders(text: &str) -> Parsed<Vec<Expander>> {
     for name in text.split(',') {
         let expander = match EXPANDERS.iter().find(|(known, _)| *known == name) {
             Some((_, expander)) => *expander,
-            None if name == "grpc" => return Err("the grpc expander is not supported; take it out of the chain".into()),
-            None => return Err("expected random, most-pods, least-waste, least-nodes, price or priority".into()),
+            None => return Err("expected random, most-pods, least-waste, least-nodes, price, priority or grpc".into()),
         };
         if chain.contains(&expander) {
             return Err(format!("{name} is named twice"));

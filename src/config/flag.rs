@@ -44,6 +44,11 @@ impl Flag {
         }
     }
 
+    /// Whether each use adds an item, where another flag would take its items between commas.
+    pub fn repeats(&self) -> bool {
+        matches!(self.treatment, Treatment::Honoured(field) if matches!(field(&mut Config::default()), Field::Each(_) | Field::Gpus(_)))
+    }
+
     pub fn shapes_policy(&self) -> bool {
         self.setting.starts_with("policy")
     }

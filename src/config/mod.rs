@@ -4,6 +4,7 @@ mod amendment;
 mod field;
 mod flag;
 mod manual;
+mod policy_file;
 mod syntax;
 mod table;
 #[cfg(test)]
@@ -12,12 +13,16 @@ mod tests;
 use std::path::PathBuf;
 
 pub use amendment::{Amendment, policy_flags};
+pub use field::{age, name as object_name};
 pub use manual::help;
+pub use policy_file::flags_in;
 
 use self::syntax::CommandLine;
 use crate::model::*;
 
 pub const DEFAULT_STORE: &str = "tidelog.db";
+/// It replaces the default, so that a container can keep a password out of its arguments.
+pub const STORE_VARIABLE: &str = "TIDELOG_STORE";
 pub const DEFAULT_API_ADDRESS: &str = "127.0.0.1:8086";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +37,18 @@ pub struct Config {
     pub cluster: ClusterSettings,
     pub election: ElectionSettings,
     pub store: String,
+    pub retention: Retention,
+    pub policy_file: Option<PathBuf>,
+    pub expander_url: String,
+    pub expander_authority: Option<PathBuf>,
     pub address: String,
     /// `None` asks for `DEFAULT_API_ADDRESS`, if that is free.
     pub api_address: Option<String>,
+    pub api_certificate: Option<PathBuf>,
+    pub api_key: Option<PathBuf>,
+    pub status_as_text: bool,
+    /// `--cordon-node-before-terminating` was given.
+    chose_cordon: bool,
     pub verbosity: u32,
     pub json_logs: bool,
     pub per_group_metrics: bool,
@@ -47,6 +61,14 @@ pub struct Config {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
     ExternalGrpc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retention {
+    /// How long observations are kept, and how long decisions.
+    pub detail: Span,
+    pub decisions: Span,
+    pub max_bytes: i64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +112,7 @@ pub fn parse(args: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Config, 
         flag.apply(value, &mut config)?;
     }
     config.notes = line.notes()?;
+    config.chose_cordon = line.has("cordon-node-before-terminating");
     if config.cluster.read_only {
         config.election.enabled = false;
     }
@@ -107,12 +130,26 @@ fn contradiction(config: &Config, line: &CommandLine) -> Option<&'static str> {
         Some("--drain-priority-config replaces --max-graceful-termination-sec: give only one of them")
     } else if !allowed.is_empty() && !bypassed.iter().all(|name| allowed.contains(name)) {
         Some("every name in --bypassed-scheduler-names must be in --allowed-scheduler-names too")
+    } else if config.api_certificate.is_some() != config.api_key.is_some() {
+        Some("--api-tls-cert-file and --api-tls-key-file go together: give both")
+    } else if config.retention.decisions < config.retention.detail {
+        Some("--retain-decisions must be at least as long as --retain-detail")
     } else if election.enabled && election.renew_deadline >= election.lease_duration {
         Some("--leader-elect-renew-deadline must be shorter than --leader-elect-lease-duration")
     } else if election.enabled && election.retry_period >= election.renew_deadline {
         Some("--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline")
     } else {
         None
+    }
+}
+
+impl Config {
+    /// Cluster Autoscaler's releases go with those of Kubernetes, and before 1.34 it neither sets nor lifts cordons
+    /// unless told to. Doing as it does lets either take over from the other in the middle of a drain.
+    pub fn on_kubernetes(mut self, version: &str) -> Self {
+        let minor = version.strip_prefix("v1.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+        self.policy.drain.cordon &= self.chose_cordon || minor.is_none_or(|minor| minor >= 34);
+        self
     }
 }
 
@@ -144,8 +181,16 @@ impl Default for Config {
                 retry_period: Span::seconds(2),
             },
             store: DEFAULT_STORE.into(),
+            retention: Retention { detail: Span::hours(14 * 24), decisions: Span::hours(400 * 24), max_bytes: 5 << 30 },
+            policy_file: None,
+            expander_url: String::new(),
+            expander_authority: None,
             address: "0.0.0.0:8085".into(),
             api_address: None,
+            api_certificate: None,
+            api_key: None,
+            status_as_text: false,
+            chose_cordon: false,
             verbosity: 0,
             json_logs: false,
             per_group_metrics: false,

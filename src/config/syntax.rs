@@ -98,7 +98,7 @@ impl CommandLine {
     }
 }
 
-fn find(name: &str) -> Result<&'static Flag, ConfigError> {
+pub fn find(name: &str) -> Result<&'static Flag, ConfigError> {
     // What follows the name is not repeated, since it may be a credential.
     let end = name.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(name.len());
     let (name, is_whole) =

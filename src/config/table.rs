@@ -55,6 +55,8 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "Calls that may be made at once, above that rate"
         "user-agent" Text(cluster.user_agent)
             "The User-Agent of calls to the API server"
+        "policy-file" Path(policy_file)
+            "A YAML file of flags that shape decisions. It outranks the command line, and is read again when it changes"
         "scan-interval" Period(policy.scan_interval)
             "How often the cloud is read. Pods and nodes are watched, and do not wait for it"
     }),
@@ -62,9 +64,19 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
         "dry-run" Switch(cluster.read_only)
             "Shadow mode: record what tidelog would do, and write nothing to the cluster or the cloud"
         "store" Place(store)
-            "The SQLite file that holds the log"
+            "The log: a SQLite file, or a `postgres://` URL. `$TIDELOG_STORE` replaces the default"
+        "retain-detail" Age(retention.detail)
+            "How long every observation is kept, and so how far back a replay reaches"
+        "retain-decisions" Age(retention.decisions)
+            "How long decisions, their outcomes and the summaries for audits are kept"
+        "retain-size" Bytes(retention.max_bytes)
+            "The oldest is dropped early to keep the log within this, and a file within 80 % of its volume"
         "api-address" ApiAddress(api_address)
-            "Where the log's HTTP API listens"
+            "Where the log's HTTP API listens. Any address but loopback needs the next two"
+        "api-tls-cert-file" Path(api_certificate)
+            "The API's certificate chain, in PEM. With it, every request needs a Kubernetes bearer token"
+        "api-tls-key-file" Path(api_key)
+            "The certificate's key. Both files are read again when they change"
         "address" Address(address)
             "Where `/metrics` and `/health-check` listen. For IPv6, give `[::]:8085`"
         "v" Count(verbosity)
@@ -75,6 +87,8 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "Publish the status ConfigMap, and Events about it"
         "status-config-map-name" Name(cluster.status_config_map)
             "The name of the status ConfigMap"
+        "status-config-map-format" StatusFormat(status_as_text)
+            "`yaml`, or `text` as before Cluster Autoscaler 1.30"
         "record-duplicated-events" Switch(cluster.repeat_events)
             "Send an Event even if a like one was sent in the last five minutes"
         "emit-per-nodegroup-metrics" Switch(per_group_metrics)
@@ -110,8 +124,12 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
     }),
     ("Scale-up", honoured! {
         "expander" Expanders(policy.scale_up.expanders)
-            "A chain of `random`, `most-pods`, `least-waste`, `least-nodes`, `price` and `priority`. Without it, the \
-             least wasteful mix of groups is picked"
+            "A chain of `random`, `most-pods`, `least-waste`, `least-nodes`, `price`, `priority` and `grpc`. Without \
+             it, the least wasteful mix of groups is picked"
+        "grpc-expander-url" Text(expander_url)
+            "The `host:port` of the `grpc` expander"
+        "grpc-expander-cert" Path(expander_authority)
+            "The certificate, in PEM, by which that server is trusted"
         "enforce-node-group-min-size" Switch(policy.scale_up.enforce_min_size)
             "Grow a group that is below its minimum"
         "scale-up-from-zero" Switch(policy.scale_up.from_zero)
@@ -231,7 +249,7 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
         "max-pod-eviction-time" Duration(policy.drain.max_eviction_time)
             "How long a refused eviction is tried again"
         "cordon-node-before-terminating" Switch(policy.drain.cordon)
-            "Cordon a node, as well as tainting it, before it is drained"
+            "Cordon a node, as well as tainting it, before it is drained. Off by default before Kubernetes 1.34"
         "daemonset-eviction-for-empty-nodes" Switch(policy.drain.evict_daemons_of_empty)
             "Evict DaemonSet pods from a node that has no others"
         "daemonset-eviction-for-occupied-nodes" Switch(policy.drain.evict_daemons_of_occupied)
@@ -302,8 +320,6 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "clusterapi-cloud-config-authoritative" Switch
         }
         "it tunes a feature that tidelog refuses to turn on" {
-            "grpc-expander-url" Text
-            "grpc-expander-cert" Text
             "provisioning-request-initial-backoff-time" Duration
             "provisioning-request-max-backoff-time" Duration
             "provisioning-request-max-backoff-cache-size" Integer

@@ -79,7 +79,9 @@ fn a_mistake_gets_one_line_that_names_it() {
         ("--drain-priority-config=5", "priority:seconds"),
         ("--expander=random,price", "must come last"),
         ("--expander=price,price", "twice"),
-        ("--expander=grpc", "not supported"),
+        ("--retain-size=5", "at least 1Mi"),
+        ("--retain-detail=500d", "--retain-decisions must be at least"),
+        ("--api-tls-key-file=key.pem", "give both"),
         ("--cloud-provider=kwok", "externalgrpc"),
         ("--namespace=a/b", "Kubernetes name"),
         ("--address=8085", "host:port"),
@@ -105,7 +107,7 @@ fn each_flag_is_listed_once_and_its_documented_default_is_its_default() {
         let (_, default) = field(&mut Config::default()).describe();
         if !default.is_empty() {
             let config = parsed(&format!("--{}={default}", flag.name));
-            assert_eq!(Config { api_address: None, ..config }, Config::default(), "{}", flag.name);
+            assert_eq!(Config { api_address: None, chose_cordon: false, ..config }, Config::default(), "{}", flag.name);
         }
     }
 }
@@ -114,4 +116,12 @@ fn each_flag_is_listed_once_and_its_documented_default_is_its_default() {
 fn help_outranks_a_bad_value() {
     assert!(parsed("--v=x -h").help);
     assert!(help().contains("  --scan-interval=DURATION (default 10s)\n"));
+}
+
+#[test]
+fn cordons_are_on_by_default_where_cluster_autoscaler_would_lift_them() {
+    let cordons = |flags: &[&str], version| parse(flags).unwrap().on_kubernetes(version).policy.drain.cordon;
+    assert!(cordons(&[], "v1.34.3") && !cordons(&[], "v1.33.6-eks-1"));
+    assert!(cordons(&["--cordon-node-before-terminating"], "v1.31.5"));
+    assert!(!cordons(&["--cordon-node-before-terminating=false"], "v1.36.0"));
 }

@@ -13,7 +13,7 @@ use tracing::{info, warn};
 
 use super::driver::Message;
 use crate::{
-    cloud::Cloud,
+    cloud::{Cloud, GrpcExpander},
     cluster::{Cluster, Leadership},
     engine::{Command, Input},
     model::*,
@@ -24,6 +24,7 @@ pub struct Caller {
     cluster: Cluster,
     leadership: Leadership,
     cloud: Arc<dyn Cloud>,
+    expander: Option<Arc<GrpcExpander>>,
     engine: mpsc::UnboundedSender<Message>,
     runtime: Handle,
     provider_away: AtomicBool,
@@ -36,10 +37,11 @@ impl Caller {
         cluster: Cluster,
         leadership: Leadership,
         cloud: Arc<dyn Cloud>,
+        expander: Option<Arc<GrpcExpander>>,
         engine: mpsc::UnboundedSender<Message>,
     ) -> Self {
         let (provider_away, described) = Default::default();
-        Self { cluster, leadership, cloud, engine, runtime: Handle::current(), provider_away, described }
+        Self { cluster, leadership, cloud, expander, engine, runtime: Handle::current(), provider_away, described }
     }
 
     pub fn send(self: &Arc<Self>, command: Command) {
@@ -67,6 +69,10 @@ impl Caller {
                 let details = self.describe(&group, defaults, node.as_deref()).await;
                 Input::GroupDetails(group, details.map(Box::new))
             }
+            Command::Consult(question) => Input::Advice(match &self.expander {
+                Some(expander) => expander.ask(&question).await,
+                None => Err(Fault::other("NotAsked", "there is no --grpc-expander-url")),
+            }),
             Command::Act(intent) => Input::Finished(intent.id, self.act(&intent).await),
             Command::Inspect(_) | Command::ListNodes => unreachable!("the cluster answers {command:?}"),
         }

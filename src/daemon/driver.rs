@@ -45,7 +45,6 @@ pub struct Driver {
     engine: Engine,
     clock: Clock,
     ports: Ports,
-    period: Span,
     next_beat: Time,
     /// Intents that have had no outcome yet.
     unanswered: usize,
@@ -53,9 +52,8 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(engine: Engine, clock: Clock, scan_interval: Span, ports: Ports) -> Self {
-        let period = scan_interval.max(SHORTEST_BEAT);
-        Self { engine, next_beat: clock.now(), clock, ports, period, unanswered: 0, reopened: false }
+    pub fn new(engine: Engine, clock: Clock, ports: Ports) -> Self {
+        Self { engine, next_beat: clock.now(), clock, ports, unanswered: 0, reopened: false }
     }
 
     pub async fn run(mut self) {
@@ -108,7 +106,7 @@ impl Driver {
             Message::Input(input) => {
                 match input {
                     Input::Finished(..) => self.unanswered -= 1,
-                    Input::GrowOnly(_) => self.next_beat = self.clock.now(),
+                    Input::GrowOnly(_) | Input::PolicyRefused(_) => self.next_beat = self.clock.now(),
                     Input::Catalog(Err(_)) | Input::GroupSize(_, Err(_)) | Input::GroupDetails(_, Err(_)) => {
                         self.ports.metrics.provider_failed()
                     }
@@ -146,7 +144,8 @@ impl Driver {
         let census = self.engine.census(now);
         let previous = self.ports.status.borrow().clone();
         let status = Status::of(self.engine.state(), &census, now, previous.as_deref());
-        self.next_beat = now + if status.is_running() { self.period } else { SHORTEST_BEAT };
+        let period = self.engine.state().world.policy.scan_interval.max(SHORTEST_BEAT);
+        self.next_beat = now + if status.is_running() { period } else { SHORTEST_BEAT };
         self.ports.metrics.gauges.measure(self.engine.state(), &census, now, status.is_running());
         self.ports.pulse.beat(watching && !self.ports.caller.provider_is_away());
         self.ports.status.send_replace(Some(Arc::new(status)));

@@ -12,7 +12,7 @@ use super::health::Pulse;
 use crate::{
     model::*,
     report,
-    state::{Census, GroupStanding, State},
+    state::{Census, GroupStanding, State, World},
 };
 
 const GIB: i64 = 1 << 30;
@@ -41,6 +41,10 @@ impl Gauges {
             state.world.grow_only.is_some(),
         );
         sheet.one("tidelog_stale_watches", "Watches that are not in sync", stale);
+        let World { brake, policy_refused, .. } = &state.world;
+        sheet.one("tidelog_pauses", "Pauses that are in force", brake.pauses.len());
+        sheet.one("tidelog_pause_invalid", "Whether the pause annotation cannot be read", brake.unreadable.is_some());
+        sheet.one("tidelog_policy_file_invalid", "Whether the policy file cannot be used", policy_refused.is_some());
         if listed {
             sheet.cluster(state, census);
             sheet.pods(state);
@@ -243,7 +247,7 @@ fn unremovable_reason(verdict: &NodeVerdict) -> Option<u8> {
         Unneeded { hold: Hold::Completion { .. } } | Blocked { by: Blocker::OnCompletion, .. } => 18,
         Blocked { .. } | Unneeded { hold: Hold::Budget { .. } } => 15,
         GroupUnreadable | Unneeded { hold: Hold::GroupUnreadable | Hold::GrowOnly } => 16,
-        Unneeded { .. } | Unmanaged | ScaleDownOff | ClusterUnhealthy => return None,
+        Unneeded { .. } | Unmanaged | ScaleDownOff | Paused { .. } | ClusterUnhealthy => return None,
     })
 }
 

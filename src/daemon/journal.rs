@@ -17,7 +17,7 @@ use crate::{
     engine::Command,
     model::Str,
     report::printable,
-    store::{Head, StoreError, Trouble},
+    store::{Head, Location, StoreError, Trouble},
 };
 
 /// How long observations wait for company.
@@ -39,8 +39,11 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn new(scribe: Scribe, location: &str, caller: Arc<Caller>, metrics: Arc<Metrics>) -> Self {
-        let slow = format!("the log {} is too slow: check its disk, and what else writes to it", printable(location));
+    pub fn new(scribe: Scribe, location: &Location, caller: Arc<Caller>, metrics: Arc<Metrics>) -> Self {
+        let slow = format!(
+            "the log {} is too slow: check its disk, and what else writes to it",
+            printable(&location.to_string())
+        );
         Self { scribe, caller, metrics, head: watch::Sender::new(None), slow: slow.into(), backlog: Backlog::default() }
     }
 
@@ -142,11 +145,6 @@ impl Journal {
 fn is_fatal(error: &StoreError) -> bool {
     matches!(
         error.trouble,
-        Trouble::OtherCluster { .. }
-            | Trouble::ShadowLog
-            | Trouble::LiveLog
-            | Trouble::Fenced
-            | Trouble::Postgres
-            | Trouble::Url
+        Trouble::OtherCluster { .. } | Trouble::ShadowLog | Trouble::LiveLog | Trouble::Fenced | Trouble::Url
     )
 }

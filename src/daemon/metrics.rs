@@ -25,6 +25,11 @@ pub struct Metrics {
     pub append_seconds: Histogram,
     pub unwritten_records: Gauge,
     pub unmatched_heads: Counter,
+    pub leader: Gauge,
+    pub log_bytes: Gauge,
+    pub log_limit: Gauge,
+    pub log_cramped: Gauge,
+    pub log_ephemeral: Gauge,
     poll_seconds: Histogram,
     decisions: Counter,
     gaps: Counter,
@@ -50,6 +55,11 @@ impl Metrics {
         own.register("append_duration_seconds", "Time taken by each durable commit", append_seconds.clone());
         let unwritten_records = register(own, "unwritten_records", "Records that are not durable yet");
         let unmatched_heads = register(own, "unmatched_heads", "Published heads that were not on the log's chain");
+        let leader = register(own, "leader", "Whether this replica leads");
+        let log_bytes = register(own, "log_bytes", "The size of the log");
+        let log_limit = register(own, "log_limit_bytes", "The size that retention keeps it within");
+        let log_cramped = register(own, "log_shortened", "Whether its size keeps the log shorter than its ages ask");
+        let log_ephemeral = register(own, "log_ephemeral", "Whether the log goes when the pod does");
         let decisions = register(own, "decisions", "Decisions recorded");
         let gaps = register(own, "gaps", "Periods that the log does not cover");
 
@@ -96,6 +106,11 @@ impl Metrics {
             append_seconds,
             unwritten_records,
             unmatched_heads,
+            leader,
+            log_bytes,
+            log_limit,
+            log_cramped,
+            log_ephemeral,
             poll_seconds,
             decisions,
             gaps,

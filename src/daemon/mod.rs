@@ -16,12 +16,15 @@ mod driver;
 mod gauges;
 mod health;
 mod journal;
+mod keeper;
 mod logging;
 mod metrics;
 mod monitor;
 mod observer;
 mod publisher;
+mod reloader;
 mod scribe;
+mod volume;
 
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
@@ -38,24 +41,27 @@ use scribe::Scribe;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{mpsc, watch},
+    task::JoinSet,
     time::timeout,
 };
 use tracing::{info, warn};
 
 use crate::{
-    cloud::{self, Cloud},
+    cloud::{self, Cloud, GrpcExpander},
     cluster::{Cluster, Leadership},
     config::Config,
-    engine::Engine,
+    engine::{Engine, Input},
     event::{Event, Record, Run},
-    model::Uid,
+    model::{Digest, Span, Uid},
     report::{self, Level},
+    store::Location,
 };
 
 const ENGINE_THREAD: &str = "engine";
 const STORE_THREAD: &str = "store";
 /// How far the watches may run ahead of the engine.
 const WATCH_QUEUE: usize = 1024;
+const SCANS_PER_TIDYING: i64 = 6;
 /// The three steps of a shutdown fit in Kubernetes' default grace period of 30 seconds.
 const LAST_COMMIT: Duration = Duration::from_secs(15);
 const LAST_STATUS: Duration = Duration::from_secs(3);
@@ -64,6 +70,8 @@ const RELEASE: Duration = Duration::from_secs(3);
 pub struct Daemon<'a> {
     config: &'a Config,
     cloud: Arc<dyn Cloud>,
+    expander: Option<Arc<GrpcExpander>>,
+    location: Location,
     metrics: Arc<Metrics>,
     pulse: Arc<Pulse>,
 }
@@ -75,12 +83,23 @@ impl<'a> Daemon<'a> {
         let provider = config.provider.context("no cloud provider is named: give --cloud-provider=externalgrpc")?;
         let cloud = cloud::open(provider, config.cloud_config.as_deref())?;
         let cloud = if config.cluster.read_only { Arc::new(cloud::ReadOnly(cloud)) } else { cloud };
+        config.require_expander_for(&config.policy)?;
+        let authority = config.expander_authority.as_deref().filter(|_| !config.expander_url.is_empty());
+        let expander = authority.map(|authority| GrpcExpander::open(&config.expander_url, authority).map(Arc::new));
+        let (expander, location) = (expander.transpose().map_err(anyhow::Error::msg)?, Location::at(&config.store)?);
         let pulse = Arc::new(Pulse::new(config));
         let (metrics, registry) = Metrics::new(config, pulse.clone());
         monitor::serve(&config.address, registry, pulse.clone()).await?;
         logging::start(config);
         config.notes.iter().for_each(|note| info!("{}", report::printable(note)));
-        Ok(Self { config, cloud, metrics, pulse })
+        if location.file().is_some_and(volume::goes_with_the_pod) {
+            metrics.log_ephemeral.set(1);
+            let path = report::printable(&location.to_string());
+            warn!(
+                "The log {path} will not outlive this pod: for history, mount a volume there or give --store a Postgres URL"
+            );
+        }
+        Ok(Self { config, cloud, expander, location, metrics, pulse })
     }
 
     /// Autoscales until a signal says to stop.
@@ -111,16 +130,36 @@ impl<'a> Daemon<'a> {
         leadership: Leadership,
         mut stop: impl Future + Unpin,
     ) -> anyhow::Result<()> {
-        let Self { config, cloud, metrics, pulse } = self;
+        let Self { config, cloud, expander, location, metrics, pulse } = self;
+        metrics.leader.set(1);
+        let config = &(*config).clone().on_kubernetes(cluster.version());
         let (to_engine, messages) = mpsc::unbounded_channel();
-        let caller = Arc::new(Caller::new(cluster.clone(), leadership.clone(), cloud.clone(), to_engine));
+        let caller =
+            Arc::new(Caller::new(cluster.clone(), leadership.clone(), cloud.clone(), expander.clone(), to_engine));
         let shadow = config.cluster.read_only;
-        let scribe = Scribe::start(config.store.clone(), cluster.uid(), shadow)?;
-        let mut journal = Journal::new(scribe.clone(), &config.store, caller.clone(), metrics.clone());
+        let term = leadership.clone();
+        let scribe = Scribe::start(config.store.clone(), cluster.uid(), shadow, move || term.may_act())?;
+        let mut journal = Journal::new(scribe.clone(), location, caller.clone(), metrics.clone());
         let past = tokio::select! {
             past = journal.restore() => past?,
             _ = &mut stop => return Ok(()),
         };
+
+        let reading = reloader::read(config).await;
+        let policy = match &reading {
+            Ok(policy) => policy.clone(),
+            Err(cause) if past.state.world.policy_digest == Digest::default() => bail!("{cause}"),
+            Err(cause) => {
+                caller.tell(Message::Input(Input::PolicyRefused(Some(cause.clone()))));
+                past.state.world.policy.clone()
+            }
+        };
+        let mut chores = JoinSet::new();
+        let period = (policy.scan_interval * SCANS_PER_TIDYING).clamp(Span::seconds(1), Span::minutes(1)).to_std();
+        chores.spawn(keeper::keep(scribe.clone(), location.clone(), config.retention, period, metrics.clone()));
+        if config.policy_file.is_some() {
+            chores.spawn(reloader::follow(config.clone(), reading, caller.clone()));
+        }
 
         let (news, watches) = mpsc::channel(WATCH_QUEUE);
         let _watches = cluster.watch(news);
@@ -143,19 +182,21 @@ impl<'a> Daemon<'a> {
             watched_until: past.watched_until,
             shadow,
         };
-        let (events, policy) = ((!shadow).then(|| cluster.events()), config.policy.clone());
+        let events = (!shadow).then(|| cluster.events());
         let mut observer = observer(Level::of_verbosity(config.verbosity), events.clone(), metrics.clone());
         spawn_thread(ENGINE_THREAD, async move || {
-            let (clock, scan_interval) = (Clock::start(past.end), policy.scan_interval);
+            let clock = Clock::start(past.end);
             // The engine records its start before it can be observed.
             observer(&Record { time: clock.now(), event: Event::Started(Box::new(run.clone())) }, &past.state);
             let mut engine = Engine::new(past.state, clock.now(), run, policy);
             engine.observe(Box::new(observer));
-            Driver::new(engine, clock, scan_interval, ports).run().await;
+            Driver::new(engine, clock, ports).run().await;
         })?;
         let publisher = events.filter(|_| config.cluster.write_status).map(|events| {
-            let (metrics, head) = (metrics.clone(), journal.head());
-            tokio::spawn(Publisher { cluster, leadership, events, scribe, metrics, status: to_publisher, head }.run())
+            let (metrics, head, as_text) = (metrics.clone(), journal.head(), config.status_as_text);
+            tokio::spawn(
+                Publisher { cluster, leadership, events, scribe, metrics, status: to_publisher, head, as_text }.run(),
+            )
         });
 
         let mut journal = pin!(journal.run(to_journal));
@@ -163,6 +204,7 @@ impl<'a> Daemon<'a> {
             ended = &mut journal => return ended.map_err(Into::into).and(Err(anyhow::anyhow!("the engine has failed: please report this"))),
             _ = stop => caller.tell(Message::Stop),
         }
+        drop(chores);
         match timeout(LAST_COMMIT, journal).await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => warn!("The last records are lost: {error}"),
@@ -197,6 +239,6 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
 /// Runs `work` on a new thread, with a runtime of its own.
 fn spawn_thread(name: &str, work: impl AsyncFnOnce() + Send + 'static) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     std::thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(work())).map(drop)
 }

@@ -7,13 +7,12 @@ use tracing::warn;
 
 use super::{metrics::Metrics, scribe::Scribe};
 use crate::{
-    cluster::{Cluster, Events, Leadership, StatusMap},
+    cluster::{Cluster, Events, HEAD_ANNOTATION, Leadership, StatusMap},
     model::Fault,
     report::{About, Notice, Status},
     store::{Head, HeadCheck},
 };
 
-const HEAD_ANNOTATION: &str = "tidelog/head";
 /// Keeps the last head that was found in the ConfigMap and not in the log.
 const UNMATCHED_ANNOTATION: &str = "tidelog/unmatched-head";
 /// A store that hangs must not hold up the status that says so.
@@ -27,6 +26,7 @@ pub struct Publisher {
     pub metrics: Arc<Metrics>,
     pub status: watch::Receiver<Option<Arc<Status>>>,
     pub head: watch::Receiver<Option<Head>>,
+    pub as_text: bool,
 }
 
 impl Publisher {
@@ -62,7 +62,8 @@ impl Publisher {
             }
         }
         annotations.extend(head.map(|head| (HEAD_ANNOTATION.to_owned(), head.to_string())));
-        self.cluster.write_status(&StatusMap { status: status.yaml(), annotations }, &self.leadership).await?;
+        let status = if self.as_text { status.text() } else { status.yaml() };
+        self.cluster.write_status(&StatusMap { status, annotations }, &self.leadership).await?;
         *published = head.or(*published);
         Ok(())
     }

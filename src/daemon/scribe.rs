@@ -4,10 +4,11 @@ use futures::future::LocalBoxFuture;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
+    config::Retention,
     event::{Event, Record},
     model::*,
     state::State,
-    store::{Head, HeadCheck, StoreError, Writer},
+    store::{Head, HeadCheck, Occupancy, StoreError, Trouble, Writer},
 };
 
 type Job = Box<dyn for<'a> FnOnce(&'a mut Log) -> LocalBoxFuture<'a, ()> + Send>;
@@ -35,10 +36,15 @@ pub enum Written {
 }
 
 impl Scribe {
-    pub fn start(location: String, cluster: Uid, shadow: bool) -> std::io::Result<Self> {
+    pub fn start(
+        location: String,
+        cluster: Uid,
+        shadow: bool,
+        leads: impl Fn() -> bool + Send + 'static,
+    ) -> std::io::Result<Self> {
         let (jobs, mut queue) = mpsc::unbounded_channel::<Job>();
         super::spawn_thread(super::STORE_THREAD, async move || {
-            let mut log = Log { location, cluster, shadow, writer: None, head: None };
+            let mut log = Log { location, cluster, shadow, leads: Box::new(leads), writer: None, head: None };
             while let Some(job) = queue.recv().await {
                 job(&mut log).await;
             }
@@ -71,6 +77,11 @@ impl Scribe {
         self.ask(async move |log| log.writer.as_mut()?.check_head(head).await.ok()).await
     }
 
+    /// One step of retention; `None` while the log is not open.
+    pub async fn tidy(&self, retention: Retention) -> Option<Result<Option<Occupancy>, StoreError>> {
+        self.ask(async move |log| Some(log.writer.as_mut().filter(|_| (log.leads)())?.tidy(&retention).await)).await
+    }
+
     /// Makes the next write look at the log afresh, as if it had not been restored.
     pub fn forget(&self) {
         drop(self.ask(async |log| (log.writer, log.head) = (None, None)));
@@ -100,6 +111,8 @@ struct Log {
     location: String,
     cluster: Uid,
     shadow: bool,
+    /// Whether the Lease is still held.
+    leads: Box<dyn Fn() -> bool + Send>,
     writer: Option<Writer>,
     /// What the next records follow.
     head: Option<Head>,
@@ -107,7 +120,7 @@ struct Log {
 
 impl Log {
     async fn restore(&mut self) -> Result<Past, StoreError> {
-        let mut writer = Writer::open_as(&self.location, self.cluster, self.shadow).await?;
+        let mut writer = Writer::open_as(&self.location, self.cluster, self.shadow, &self.leads).await?;
         let mut state = State::default();
         writer.restore(|record| state.apply(record)).await?;
         let past = Past { state, watched_until: writer.watched_until(), end: end(&writer) };
@@ -116,10 +129,15 @@ impl Log {
     }
 
     async fn write(&mut self, records: &mut Vec<Record>, watched: Option<Time>) -> Result<Written, StoreError> {
+        // With a file each, or a successor that has not opened the log yet, no fence would stop it.
+        if !(self.leads)() {
+            return Err(StoreError { location: "named by --store".into(), trouble: Trouble::Fenced });
+        }
         let writer = match &mut self.writer {
             Some(writer) => writer,
             None => {
-                let writer = self.writer.insert(Writer::open_as(&self.location, self.cluster, self.shadow).await?);
+                let writer =
+                    self.writer.insert(Writer::open_as(&self.location, self.cluster, self.shadow, &self.leads).await?);
                 let (head, end) = (writer.head(), end(writer));
                 if self.head.replace(head) != Some(head) && !graft(records, end) {
                     return Ok(Written::Disjoint { end });
@@ -162,7 +180,7 @@ mod tests {
     use crate::store::{Reader, View};
 
     fn scribe(folder: &std::path::Path) -> Scribe {
-        Scribe::start(folder.join("log.db").display().to_string(), Uid::default(), false).unwrap()
+        Scribe::start(folder.join("log.db").display().to_string(), Uid::default(), false, || true).unwrap()
     }
 
     fn segment(time: i64) -> Vec<Record> {

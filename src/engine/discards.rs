@@ -25,7 +25,10 @@ impl Discards {
             return;
         }
         let has_work = |(id, memory): &(&Str, &GroupMemory)| {
-            !memory.discarding.is_empty() && memory.writing.is_none() && world.groups[*id].readable()
+            !memory.discarding.is_empty()
+                && memory.writing.is_none()
+                && world.groups[*id].readable()
+                && world.brake.on_shrinking(id).is_none()
         };
         let work = memory.groups.iter().filter(has_work).map(|(id, it)| (id.clone(), dispensable(world, id, it)));
         let work: Vec<_> = work.filter(|(_, instances)| !instances.is_empty()).collect();

@@ -39,6 +39,10 @@ impl Follower {
         let log = &mut self.log;
         log.advance(now);
         let planned = plan::plan(&mut log.state, log.now, scope);
+        if let Some(question) = planned.question {
+            log.record(Event::Advised(Box::new(question.answered(Consultation::unanswered(), log.now))));
+            return self.pass(now, scope);
+        }
         log.schedule.passed(log.now, &planned);
         if !planned.plan.is_empty() {
             log.decide(scope, planned.plan.clone());
@@ -55,7 +59,7 @@ impl Follower {
                 self.informed = true;
                 return;
             }
-            Event::Inspected { .. } | Event::RemovalEnded { .. } => return,
+            Event::Inspected { .. } | Event::RemovalEnded { .. } | Event::Advised(_) => return,
             Event::Intended(intent) if intent.action.resize().is_none() => return,
             Event::Recalled(recollection) => match &mut **recollection {
                 Recollection::Group(id, _) if log.state.world.groups.contains_key(id) => {}

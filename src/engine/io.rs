@@ -1,12 +1,14 @@
 //! What goes into the engine and what comes out.
 
+use std::sync::Arc;
+
 use crate::{event::Record, model::*};
 
 /// A pod as a watch or a read delivers it. `pod.template` is the digest of `template`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SeenPod {
     pub pod: Pod,
-    pub template: std::sync::Arc<PodTemplate>,
+    pub template: Arc<PodTemplate>,
 }
 
 impl SeenPod {
@@ -32,6 +34,10 @@ pub enum Input {
     ObjectGone(ObjectId),
 
     Policy(Box<Policy>),
+    /// Why the policy file cannot be used, or `None` once it can.
+    PolicyRefused(Option<Str>),
+    /// As the annotations have it, with any pauses that have ended.
+    Brake(Box<Brake>),
     /// How far the wall clock is ahead of log time. A change of under a second is not recorded.
     WallOffset(Span),
     /// Why the store cannot be used, or `None` once it can.
@@ -43,6 +49,8 @@ pub enum Input {
     GroupDetails(Str, Result<Box<GroupDetails>, Fault>),
     Inspection(Str, Result<Box<Inspection>, Fault>),
     Nodes(Result<Vec<NodeIdentity>, Fault>),
+    /// The groups that the gRPC expander prefers.
+    Advice(Result<Vec<Str>, Fault>),
     Finished(Uid, Outcome),
 }
 
@@ -72,6 +80,8 @@ pub enum Command {
     Inspect(Str),
     /// A consistent list of all nodes. The reply is `Input::Nodes`.
     ListNodes,
+    /// The reply is `Input::Advice`.
+    Consult(Arc<Consultation>),
     /// The reply is `Input::Finished`.
     Act(Intent),
 }

@@ -52,6 +52,10 @@ pub struct Engine {
     sample_at: Time,
     /// The last join in a group with no sample that was looked at.
     sampled_join: Option<Time>,
+    /// As it was last asked for.
+    brake: Brake,
+    /// The question that the gRPC expander has yet to answer. No pass is made meanwhile.
+    consulting: Option<Arc<Consultation>>,
 }
 
 impl Engine {
@@ -60,6 +64,8 @@ impl Engine {
         let log = Recorder::new(state, now);
         let mut engine = Self {
             chores: Chores::starting_at(log.now),
+            brake: log.state.world.brake.clone(),
+            consulting: None,
             log,
             mirror: Mirror::default(),
             poller: Poller::default(),
@@ -115,6 +121,17 @@ impl Engine {
             }
             Input::ObjectGone(id) => self.mirror.object_gone(log, id),
             Input::Policy(policy) => self.set_policy(*policy),
+            Input::PolicyRefused(cause) => {
+                if cause != log.state.world.policy_refused {
+                    log.record(Event::PolicyRefused { cause });
+                }
+            }
+            Input::Brake(brake) => self.brake = *brake,
+            Input::Advice(reply) => {
+                if let Some(question) = self.consulting.take() {
+                    log.record(Event::Advised(Box::new(question.answered(reply, log.now))));
+                }
+            }
             Input::WallOffset(offset) => {
                 if offset.0.abs_diff(log.state.world.wall_offset.0) >= CLOCK_TOLERANCE.0.unsigned_abs() {
                     log.record(Event::ClockStepped { offset });
@@ -144,6 +161,7 @@ impl Engine {
     pub fn poll(&mut self, now: Time) -> Output {
         self.advance(now);
         let mut clock = Clock::at(self.log.now);
+        self.apply_brake(&mut clock);
         self.poller.poll(&mut self.log, &mut clock);
         let world = &self.state().world;
         self.informed |= world.sources.len() == Source::ALL.len() && self.poller.has_asked_all(world);
@@ -156,7 +174,7 @@ impl Engine {
                 self.chores.drive(&mut self.log, &mut clock);
             }
             // What was just done may call for another pass.
-            if let Some((_, at)) = self.log.schedule.next(&self.log.state) {
+            if let Some((_, at)) = self.next_pass() {
                 clock.is_before(at.max(self.log.now + Span::millis(1)));
             }
             self.close_long_segment();
@@ -208,6 +226,15 @@ impl Engine {
         }
     }
 
+    /// The end of a pause is recorded too, so that all else can go by the fold alone.
+    fn apply_brake(&mut self, clock: &mut Clock) {
+        let (world, mut brake) = (&self.log.state.world, self.brake.clone());
+        brake.pauses.retain(|pause| clock.is_before(world.log_time(pause.until)));
+        if brake != world.brake {
+            self.log.record(Event::Braked(Box::new(brake)));
+        }
+    }
+
     fn finish(&mut self, action: Uid, outcome: Outcome) {
         let Some(write) = self.state().memory.unsettled.get(&action).cloned() else { return };
         self.log.record(Event::Finished { action, outcome: Box::new(outcome.clone()) });
@@ -247,16 +274,21 @@ impl Engine {
         self.sampled_join = last_join;
     }
 
+    fn next_pass(&self) -> Option<(Scope, Time)> {
+        self.log.schedule.next(&self.log.state).filter(|_| self.consulting.is_none())
+    }
+
     fn decide(&mut self, clock: &mut Clock) {
         for _ in 0..MAX_PASSES {
+            let Some((scope, _)) = self.next_pass().filter(|(_, at)| !clock.is_before(*at)) else { return };
             let log = &mut self.log;
-            let Some((scope, _)) = log.schedule.next(&log.state).filter(|(_, at)| !clock.is_before(*at)) else {
-                return;
-            };
             let planned = plan::plan(&mut log.state, log.now, scope);
             log.schedule.passed(log.now, &planned);
             self.chores.dirty |= planned.review_at.is_some();
-            if !planned.plan.is_empty() {
+            if let Some(question) = planned.question.map(Arc::new) {
+                log.send(Command::Consult(question.clone()));
+                self.consulting = Some(question);
+            } else if !planned.plan.is_empty() {
                 self.carry_out(scope, planned.plan);
             }
         }

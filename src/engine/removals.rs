@@ -262,6 +262,8 @@ fn still_removable<'n>(
         Err(Abandonment::NodeChanged)
     } else if group.instance(&removal.instance).is_none_or(|state| *state == InstanceState::Deleting) {
         Err(Abandonment::NodeGone)
+    } else if world.brake.on_shrinking(&removal.group).is_some() {
+        Err(Abandonment::Paused)
     } else if !world.policy.scale_down.enabled {
         Err(Abandonment::NoLongerAllowed)
     } else {

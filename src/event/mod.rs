@@ -170,6 +170,18 @@ pub enum Event {
     /// Only in a checkpoint.
     #[n(27)]
     Recalled(#[n(0)] Box<Recollection>),
+
+    /// The pauses that are in force from now on, and the last request to clear backoffs.
+    #[n(28)]
+    Braked(#[n(0)] Box<Brake>),
+    #[n(29)]
+    Advised(#[n(0)] Box<Advice>),
+    /// The policy file cannot be used, so the last good policy stays; `None` when it can again.
+    #[n(30)]
+    PolicyRefused {
+        #[n(0)]
+        cause: Option<Str>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -242,6 +254,9 @@ impl Event {
             Self::RemovalEnded { .. } => "removal_ended",
             Self::Spared { .. } => "spared",
             Self::Recalled(_) => "recalled",
+            Self::Braked(_) => "braked",
+            Self::Advised(_) => "advised",
+            Self::PolicyRefused { .. } => "policy_refused",
         }
     }
 }

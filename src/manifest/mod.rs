@@ -3,6 +3,7 @@
 //! The serde types here name only what tidelog uses, so env, args and images are skipped unread. Every field has a
 //! default, and the API server's own defaulting is repeated, which changes nothing on an object that it has served.
 
+pub mod brake;
 mod decoder;
 mod duration;
 mod file;

@@ -301,6 +301,8 @@ pub enum Abandonment {
     /// The removal of another node of its zero-or-max group was given up.
     #[n(11)]
     WholeGroup,
+    #[n(12)]
+    Paused,
 }
 
 impl Abandonment {

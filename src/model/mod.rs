@@ -4,6 +4,8 @@
 //! reused, and a field added to a released type must be an `Option`.
 
 mod action;
+mod advice;
+mod brake;
 mod decision;
 mod group;
 mod labels;
@@ -19,6 +21,8 @@ mod time;
 mod verdict;
 
 pub use action::*;
+pub use advice::*;
+pub use brake::*;
 pub use decision::*;
 pub use group::*;
 pub use labels::*;

@@ -94,6 +94,8 @@ pub enum Expander {
     Price,
     #[n(5)]
     Priority,
+    #[n(6)]
+    Grpc,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

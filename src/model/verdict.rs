@@ -201,6 +201,14 @@ pub enum Refusal {
     /// The scheduler refuses pods of this shape where tidelog thinks they fit, and one more node did not help.
     #[n(8)]
     Disputed,
+    #[n(9)]
+    Paused {
+        #[n(0)]
+        pause: Box<Pause>,
+    },
+    /// The gRPC expander has turned down every group.
+    #[n(10)]
+    Vetoed,
 }
 
 /// A cluster-wide limit.
@@ -297,6 +305,12 @@ pub enum NodeVerdict {
     RetryLater {
         #[n(0)]
         until: Time,
+    },
+    /// `None` if the annotation that asks for it cannot be read.
+    #[n(18)]
+    Paused {
+        #[n(0)]
+        pause: Option<Box<Pause>>,
     },
 }
 

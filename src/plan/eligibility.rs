@@ -108,6 +108,7 @@ fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVe
     let group = group.ok_or(NodeVerdict::Unmanaged)?;
     match standing.readiness {
         _ if !policy.enabled => Err(NodeVerdict::ScaleDownOff),
+        _ if let Some(paused) = pass.world.brake.on_shrinking(&pass.census.groups[group].id) => Err(paused),
         _ if node.scale_down_disabled => Err(NodeVerdict::Annotated),
         Readiness::Suspended => Err(NodeVerdict::Suspended),
         Readiness::NotStarted => Err(NodeVerdict::Starting),

@@ -2,6 +2,7 @@
 
 use super::{
     Pass, balance,
+    consulting::{self, Halt},
     market::Market,
     packing::{Packer, Packing, try_node},
     ranking,
@@ -19,18 +20,23 @@ struct Growth<'p, 'a> {
     seating: Seating,
     packer: Packer,
     findings: Findings,
+    /// How many auctions have had a winner.
+    rounds: u32,
+    halt: Option<Halt>,
 }
 
-pub(super) fn grow(pass: &mut Pass) {
+/// Returns the question that must be answered first, if there is one. The plan is then of no use.
+pub(super) fn grow(pass: &mut Pass) -> Option<Consultation> {
     let mut findings = Findings::default();
     let mut batches = waiting::batches(pass, &mut findings);
     if batches.is_empty() && !pass.world.policy.scale_up.enforce_min_size {
         pass.plan.pods = findings.into_list();
-        return;
+        return None;
     }
     let market = Market::open(pass);
     let seating = Seating::resume(pass, &market, &mut batches);
-    let mut growth = Growth { packer: Packer::new(pass, market), pass, batches, seating, findings };
+    let mut growth =
+        Growth { packer: Packer::new(pass, market), pass, batches, seating, findings, rounds: 0, halt: None };
     let ban = growth.ban();
     if ban.is_none() && growth.pass.world.policy.scale_up.enforce_min_size {
         growth.reach_minimums();
@@ -39,12 +45,16 @@ pub(super) fn grow(pass: &mut Pass) {
     growth.seating.succeed_victims(growth.pass, &mut growth.batches);
     growth.seating.reclaim(growth.pass, &mut growth.batches);
     let served_all_it_can = ban.is_some() || growth.buy();
+    if let Some(Halt::Asking(question)) = growth.halt {
+        return Some(question);
+    }
     growth.write_purchases();
     growth.judge_seated();
     if served_all_it_can {
         growth.judge_unseated(ban);
     }
     growth.pass.plan.pods = growth.findings.into_list();
+    None
 }
 
 impl Growth<'_, '_> {
@@ -90,7 +100,7 @@ impl Growth<'_, '_> {
     }
 
     fn auction(&mut self) -> Option<(usize, Round)> {
-        self.batches.iter().find(|batch| !batch.pods.is_empty())?;
+        self.batches.iter().find(|batch| !batch.pods.is_empty() && self.halt.is_none())?;
         let mut bids = Vec::new();
         for group in 0..self.packer.market.offers.len() {
             let fork = self.pass.layout.index.fork();
@@ -98,11 +108,14 @@ impl Growth<'_, '_> {
             self.packer.undo(self.pass, &packing);
             self.pass.layout.index.revert(fork);
             if let Some(node) = self.packer.market.offers[group].node.as_ref().filter(|_| !packing.pods.is_empty()) {
-                bids.push((group, ranking::bid(self.pass, group, node, &packing)));
+                bids.push((group, ranking::bid(self.pass, group, node, &packing), packing));
             }
         }
-        bids.sort_by_cached_key(|(group, bid)| ranking::rank(bid, self.packer.market.size(self.pass, *group)));
-        Some((bids.first()?.0, Round(bids.into_iter().map(|(_, bid)| bid).collect())))
+        self.halt = consulting::score(self.pass, self.rounds, &mut bids, &self.packer.market, &self.batches).err();
+        bids.sort_by_cached_key(|(group, bid, _)| ranking::rank(bid, self.packer.market.size(self.pass, *group)));
+        let winner = bids.first().filter(|_| self.halt.is_none())?.0;
+        self.rounds += 1;
+        Some((winner, Round(bids.into_iter().map(|(_, bid, _)| bid).collect())))
     }
 
     fn accept(&mut self, packing: &Packing) {
@@ -203,7 +216,8 @@ impl Growth<'_, '_> {
         self.pass.layout.index.revert(fork);
         let reason =
             misfit.map(|misfit| Refusal::Misfit { misfit }).or(self.packer.market.room(self.pass, group).err());
-        // A group that fits and has room would have won a round, but for the cap on a disputed shape.
-        GroupRefusal { group: self.pass.census.groups[group].id.clone(), reason: reason.unwrap_or(Refusal::Disputed) }
+        // A group that fits and has room would have won a round, but for a veto or the cap on a disputed shape.
+        let otherwise = if self.halt.is_some() { Refusal::Vetoed } else { Refusal::Disputed };
+        GroupRefusal { group: self.pass.census.groups[group].id.clone(), reason: reason.unwrap_or(otherwise) }
     }
 }

@@ -92,7 +92,9 @@ fn obstacle(pass: &mut Pass, group: &GroupStanding) -> Option<Refusal> {
     let backoff = pass.memory.groups[&group.id].backoff.as_ref().map(|backoff| backoff.until);
     let details = pass.world.groups[&group.id].details.as_ref();
     let priced = pass.world.catalog.pod_prices.is_some() && details.is_some_and(|details| details.price.is_some());
-    if !group.readable {
+    if let Some(pause) = pass.world.brake.on_growth(&group.id) {
+        Some(Refusal::Paused { pause: Box::new(pause.clone()) })
+    } else if !group.readable {
         Some(Refusal::Unreadable)
     } else if let Some(until) = backoff.filter(|until| pass.clock.is_before(*until)) {
         Some(Refusal::Backoff { until })

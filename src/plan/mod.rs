@@ -4,6 +4,7 @@
 //! decision, once recorded, changes anything.
 
 mod balance;
+mod consulting;
 mod drain_rules;
 mod eligibility;
 mod first_fit;
@@ -35,6 +36,8 @@ pub struct Planned {
     pub growth_at: Time,
     /// The same for the verdicts on nodes; `None` if the pass did not look at them.
     pub review_at: Option<Time>,
+    /// What to ask the gRPC expander before another pass. The plan is then empty.
+    pub question: Option<Consultation>,
 }
 
 struct Pass<'a> {
@@ -75,11 +78,14 @@ pub fn plan(state: &mut State, now: Time, scope: Scope) -> Planned {
     let mut pass = Pass { clock: Clock::at(now), world, memory, census, layout, plan: Plan::default() };
     recovery::recover(&mut pass);
     if !pass.plan.is_empty() {
-        return Planned { plan: pass.plan, growth_at: now, review_at: None };
+        return Planned { plan: pass.plan, growth_at: now, review_at: None, question: None };
     }
     let fork = pass.layout.index.fork();
     pass.anticipate();
-    growth::grow(&mut pass);
+    if let question @ Some(_) = growth::grow(&mut pass) {
+        pass.layout.index.revert(fork);
+        return Planned { plan: Plan::default(), growth_at: now, review_at: None, question };
+    }
     if world.run.shadow {
         proposal::propose_growth(&mut pass);
     }
@@ -92,7 +98,7 @@ pub fn plan(state: &mut State, now: Time, scope: Scope) -> Planned {
         pass.restart_clock()
     });
     pass.layout.index.revert(fork);
-    Planned { plan: pass.plan, growth_at, review_at }
+    Planned { plan: pass.plan, growth_at, review_at, question: None }
 }
 
 impl Pass<'_> {

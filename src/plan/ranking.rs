@@ -19,6 +19,8 @@ pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packi
     let waste = idle(capacity.cpu, requests.cpu) + idle(capacity.memory, requests.memory);
     let mut score = |expander: Expander| match expander {
         Expander::Random => Some(lot(pass, &id)),
+        // It needs all the bids, so `consulting` fills it in.
+        Expander::Grpc => None,
         Expander::MostPods => Some(-i64::from(pods)),
         Expander::LeastNodes => Some(nodes.into()),
         Expander::LeastWaste => Some(waste),
@@ -33,8 +35,11 @@ pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packi
 
 /// Between equal scores, the bid that helps more pods wins, and then the smaller group.
 pub(super) fn rank(bid: &Bid, group_size: u32) -> impl Ord + use<> {
-    let scores: Vec<_> = bid.scores.iter().map(|(_, score)| (score.is_none(), *score)).collect();
-    (scores, std::cmp::Reverse(bid.pods), group_size)
+    (order(&bid.scores), std::cmp::Reverse(bid.pods), group_size)
+}
+
+pub(super) fn order(scores: &[(Expander, Option<i64>)]) -> Vec<(bool, Option<i64>)> {
+    scores.iter().map(|(_, score)| (score.is_none(), *score)).collect()
 }
 
 fn lot(pass: &Pass, group: &str) -> i64 {

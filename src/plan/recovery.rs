@@ -73,6 +73,7 @@ fn may_give_back(pass: &mut Pass, group: &GroupStanding) -> bool {
     let pause = pass.world.policy.scale_down.delay_after_failure.max(SETTLING_TIME);
     let last_failure = pass.memory.groups[&group.id].last_failed_delete;
     (group.readable && pass.world.watching() && pass.world.grow_only.is_none())
+        && pass.world.brake.on_shrinking(&group.id).is_none()
         && last_failure.is_none_or(|time| !pass.clock.is_before(time + pause))
 }
 

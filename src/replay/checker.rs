@@ -39,7 +39,8 @@ impl Checker {
             Some(records) => batch.positions().zip(records).try_for_each(|(at, record)| self.record(at, record))?,
             None => {
                 (self.dropped, self.checkpoint) = (true, None);
-                self.cover(batch.positions(), batch.first_time..=batch.last_time, 0);
+                let coverage = if batch.has_expired() { Coverage::Expired } else { Coverage::Dropped };
+                self.cover(coverage, batch.positions(), batch.first_time..=batch.last_time, 0);
             }
         }
         self.found.head = Some(batch.head());
@@ -84,7 +85,7 @@ impl Checker {
         if !self.dropped {
             self.state.apply(record);
         }
-        self.cover(position..=position, *time..=*time, matches!(event, Event::Decided(_)).into());
+        self.cover(self.coverage(), position..=position, *time..=*time, matches!(event, Event::Decided(_)).into());
         Ok(())
     }
 
@@ -125,8 +126,14 @@ impl Checker {
         }
     }
 
-    fn cover(&mut self, positions: RangeInclusive<Position>, times: RangeInclusive<Time>, decisions: u64) {
-        let (coverage, (first, last), (from, until)) = (self.coverage(), positions.into_inner(), times.into_inner());
+    fn cover(
+        &mut self,
+        coverage: Coverage,
+        positions: RangeInclusive<Position>,
+        times: RangeInclusive<Time>,
+        decisions: u64,
+    ) {
+        let ((first, last), (from, until)) = (positions.into_inner(), times.into_inner());
         match self.found.ranges.last_mut() {
             Some(range) if range.coverage == coverage => {
                 (range.last, range.until, range.decisions) = (last, until, range.decisions + decisions);

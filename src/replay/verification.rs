@@ -48,6 +48,8 @@ pub enum Coverage {
     },
     /// Only the chain was checked, since observations of its segment are no longer stored.
     Dropped,
+    /// Retention has removed it. The chain does not tie what comes before it to the head.
+    Expired,
 }
 
 /// A time of which the log says that it is missing.
@@ -99,6 +101,9 @@ impl fmt::Display for Verification {
             let (label, what) = match coverage {
                 Coverage::Rederived => ("re-derived", decisions),
                 Coverage::OtherBuild { build } => ("chain-only", format!("{decisions} of build {}", printable(build))),
+                Coverage::Expired => {
+                    ("expired   ", "removed by retention, and the chain starts afresh after it".into())
+                }
                 Coverage::Dropped => ("chain-only", "observations were dropped".into()),
             };
             writeln!(f, "{label}  {from} to {until}  positions {first} to {last}: {what}")?;

@@ -16,5 +16,5 @@ pub use notice::{About, Notice, notices};
 pub use scrub::{printable, scrub, without_logins};
 pub use sentence::score;
 pub use sheet::Sheet;
-pub use status::{Status, backoff, error_code};
+pub use status::{Status, backoff, error_code, go_time, restraints};
 pub use words::{amount, count, decimal, list};

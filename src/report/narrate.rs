@@ -68,6 +68,19 @@ macro_rules! say {
 }
 
 impl Story {
+    fn brake(&mut self, Brake { pauses, clearance, unreadable }: &Brake) {
+        pauses.iter().for_each(|pause| say!(self, Warning, "Brake: {pause}"));
+        match unreadable {
+            Some(cause) => say!(self, Warning, "Brake: no node is removed, because {cause}"),
+            None if pauses.is_empty() => say!(self, Info, "Brake: nothing is paused"),
+            None => {}
+        }
+        if let Some(Clearance { stamp, groups }) = clearance {
+            let groups = if groups.is_empty() { "every group".into() } else { list(groups) };
+            say!(self, Info, "Brake: the last request to clear backoffs is that of {stamp}, for {groups}");
+        }
+    }
+
     fn event(&mut self, event: &Event, settles: Option<&Action>) {
         match event {
             Event::SegmentOpened => say!(self, Trace, "A segment of the log opens"),
@@ -83,6 +96,18 @@ impl Story {
             Event::PolicySet(policy) => say!(self, Info, "Policy {} is in force", Digest::of(policy)),
             Event::GrowOnly { cause: Some(cause) } => say!(self, Warning, "Grow-only, so no node is removed: {cause}"),
             Event::GrowOnly { cause: None } => say!(self, Info, "The log can be used again, so grow-only mode ends"),
+            Event::PolicyRefused { cause: Some(cause) } => {
+                say!(self, Warning, "The last good policy stays in force: {cause}")
+            }
+            Event::PolicyRefused { cause: None } => say!(self, Info, "The policy file can be used again"),
+            Event::Braked(brake) => self.brake(brake),
+            Event::Advised(advice) => match (&advice.fault, &advice.preferred[..]) {
+                (Some(fault), _) => say!(self, Warning, "The gRPC expander is passed over: {fault}"),
+                (_, []) => say!(self, Detail, "The gRPC expander turns down {}", list(&advice.offered)),
+                (_, preferred) => {
+                    say!(self, Detail, "Of {}, the gRPC expander prefers {}", list(&advice.offered), list(preferred))
+                }
+            },
             Event::SourceSynced { source } => say!(self, Detail, "The {source} watch is in sync"),
             Event::SourceStale { source, cause } => say!(self, Warning, "The {source} watch is stale: {cause}"),
 

@@ -61,6 +61,14 @@ fn of_event(event: &Event, settles: Option<&Action>) -> Vec<Notice> {
         Event::GrowOnly { cause: Some(cause) } => {
             vec![warning(About::Status, "GrowOnly", format!("no node is removed: {cause}"))]
         }
+        Event::PolicyRefused { cause: Some(cause) } => {
+            vec![warning(About::Status, "PolicyFileInvalid", format!("the last good policy stays in force: {cause}"))]
+        }
+        Event::Braked(brake) => {
+            let pauses = brake.pauses.iter().map(|pause| warning(About::Status, "Paused", pause.to_string()));
+            let unreadable = brake.unreadable.iter().map(|cause| format!("no node is removed: {cause}"));
+            pauses.chain(unreadable.map(|message| warning(About::Status, "PauseInvalid", message))).collect()
+        }
         Event::ObjectSeen { object: Object::BadPriorities { error }, .. } => {
             let message = format!("the last good priorities stay in force: {error}");
             vec![warning(About::Priorities, "PriorityConfigMapInvalid", message)]
@@ -146,6 +154,8 @@ fn familiar_refusal(refusal: &Refusal) -> String {
         Refusal::Limit { limit: Limit::Cores } => "max cluster cpu limit reached".into(),
         Refusal::Limit { limit: Limit::Memory } => "max cluster memory limit reached".into(),
         Refusal::Limit { limit: Limit::Gpus(kind) } => format!("max cluster {kind} limit reached"),
+        Refusal::Paused { .. } => "paused".into(),
+        Refusal::Vetoed => "turned down by the gRPC expander".into(),
         Refusal::NoPrice => "without a price".into(),
         Refusal::Disputed => "disputed by the scheduler".into(),
     }

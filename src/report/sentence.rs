@@ -100,6 +100,8 @@ impl Display for Refusal {
             Self::NoTemplate => write!(f, "it has no node to learn from, and the provider gives no template"),
             Self::Limit { limit } => write!(f, "another node would exceed {limit}"),
             Self::NoPrice => write!(f, "the price expander has no price for it"),
+            Self::Paused { pause } => write!(f, "{pause}"),
+            Self::Vetoed => write!(f, "the gRPC expander has turned it down"),
             Self::Disputed => write!(f, "the scheduler refuses such pods where they seem to fit, even on a new node"),
         }
     }
@@ -142,6 +144,10 @@ impl Display for NodeVerdict {
             Self::Starting => write!(f, "it is still starting"),
             Self::Suspended => write!(f, "it is suspended"),
             Self::ClusterUnhealthy => f.write_str(CLUSTER_UNHEALTHY),
+            Self::Paused { pause: Some(pause) } => write!(f, "{pause}"),
+            Self::Paused { pause: None } => {
+                write!(f, "scale-down is paused until the tidelog/pause annotation can be read")
+            }
             Self::RetryLater { until } => write!(f, "its last removal failed, and is not tried again until {until}"),
         }
     }
@@ -216,9 +222,19 @@ impl Display for Abandonment {
             Self::PodStayed { pod } => write!(f, "pod {pod} could not be evicted, or did not end, in time"),
             Self::CallFailed { fault } => write!(f, "a call failed: {fault}"),
             Self::Doubt => write!(f, "the log, a watch or its group became unusable"),
+            Self::Paused => write!(f, "scale-down was paused"),
             Self::NoLongerAllowed => write!(f, "its group is at its minimum, or scale-down was turned off"),
             Self::WholeGroup => write!(f, "another node of its zero-or-max group stays"),
         }
+    }
+}
+
+impl Display for Pause {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.write_str(if self.scale_down_only { "scale-down" } else { "scaling" })?;
+        self.group.iter().try_for_each(|group| write!(f, " of group {group}"))?;
+        write!(f, " is paused until {}", self.until)?;
+        if self.reason.is_empty() { Ok(()) } else { write!(f, " ({})", self.reason) }
     }
 }
 
@@ -291,6 +307,7 @@ impl Display for Bid {
 pub fn score((expander, score): &(Expander, Option<i64>)) -> String {
     let (name, show): (_, fn(i64) -> String) = match expander {
         Expander::Random => ("random", |score| score.to_string()),
+        Expander::Grpc => ("gRPC", |score| if score == 0 { "preferred" } else { "passed over" }.into()),
         Expander::LeastNodes => ("nodes", |score| score.to_string()),
         Expander::MostPods => ("pods", |score| score.saturating_neg().to_string()),
         Expander::Priority => ("priority", |score| score.saturating_neg().to_string()),

@@ -1,11 +1,13 @@
 //! The status of the cluster and its groups, in the shape of Cluster Autoscaler's status ConfigMap.
 
+mod text;
+
 use chrono::SecondsFormat;
 use serde::Serialize;
 
 use crate::{
     model::*,
-    state::{Census, Counts, GroupStanding, State},
+    state::{Census, Counts, GroupStanding, State, World},
 };
 
 const MAX_ERROR_BYTES: usize = 500;
@@ -54,8 +56,20 @@ struct Condition {
     status: Word,
     #[serde(flatten)]
     detail: Detail,
-    last_probe_time: String,
-    last_transition_time: String,
+    #[serde(serialize_with = "whole_seconds")]
+    last_probe_time: Time,
+    #[serde(serialize_with = "whole_seconds")]
+    last_transition_time: Time,
+}
+
+fn whole_seconds<S: serde::Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&time.utc().to_rfc3339_opts(SecondsFormat::Secs, true))
+}
+
+/// As Go prints a time, which drops the fraction's trailing zeros.
+pub fn go_time(time: Time) -> String {
+    let exact = time.utc().format("%F %T%.3f").to_string();
+    format!("{} +0000 UTC", exact.trim_end_matches('0').trim_end_matches('.'))
 }
 
 #[derive(Debug, Serialize)]
@@ -105,11 +119,10 @@ struct BackoffInfo {
 impl Status {
     /// Conditions that are as in `previous` keep their transition times.
     pub fn of(state: &State, census: &Census, now: Time, previous: Option<&Self>) -> Self {
-        let wall = (now + state.world.wall_offset).utc();
-        let probe = Probe { state, census, now, stamp: wall.to_rfc3339_opts(SecondsFormat::Secs, true) };
+        let probe = Probe { state, census, now, stamp: now + state.world.wall_offset };
         let running = state.world.watching() || previous.is_some_and(Self::is_running);
         let mut status = Self {
-            time: format!("{} +0000 UTC", wall.naive_utc()),
+            time: go_time(probe.stamp),
             autoscaler_status: if running { Word::Running } else { Word::Initializing },
             message: message(state),
             cluster_wide: running.then(|| probe.cluster()),
@@ -157,14 +170,25 @@ fn message(State { world, .. }: &State) -> Option<String> {
         .sources
         .iter()
         .find_map(|(source, cause)| Some(format!("the {source} watch is stale: {}", cause.as_ref()?)));
-    grow_only.into_iter().chain(stale).reduce(|first, second| format!("{first}; {second}"))
+    grow_only.into_iter().chain(stale).chain(restraints(world)).reduce(|first, second| format!("{first}; {second}"))
+}
+
+/// What operators have asked for that stops tidelog, or that it cannot follow.
+pub fn restraints(world: &World) -> impl Iterator<Item = String> {
+    let pause = |pause: &Pause| match pause.group.as_ref().filter(|id| !world.groups.contains_key(*id)) {
+        Some(_) => format!("{pause}, but there is no such group"),
+        None => pause.to_string(),
+    };
+    let unreadable = world.brake.unreadable.iter().map(|cause| format!("no node is removed, because {cause}"));
+    let refused = world.policy_refused.iter().map(|cause| format!("the last good policy is in force: {cause}"));
+    world.brake.pauses.iter().map(pause).chain(unreadable).chain(refused)
 }
 
 struct Probe<'a> {
     state: &'a State,
     census: &'a Census,
     now: Time,
-    stamp: String,
+    stamp: Time,
 }
 
 impl Probe<'_> {
@@ -215,14 +239,14 @@ impl Probe<'_> {
     }
 
     fn condition(&self, status: Word, detail: Detail) -> Condition {
-        Condition { status, detail, last_probe_time: self.stamp.clone(), last_transition_time: self.stamp.clone() }
+        Condition { status, detail, last_probe_time: self.stamp, last_transition_time: self.stamp }
     }
 }
 
 impl Condition {
     fn follow(&mut self, before: &Self) {
         if self.status == before.status {
-            self.last_transition_time.clone_from(&before.last_transition_time);
+            self.last_transition_time = before.last_transition_time;
         }
     }
 }
@@ -286,6 +310,33 @@ mod tests {
             read,
             json!({"time": "1970-01-01 00:00:00 +0000 UTC", "autoscalerStatus": "Initializing", "message": message})
         );
+    }
+
+    #[test]
+    fn the_text_form_has_the_lines_that_runbooks_search_for() {
+        let (status, _) =
+            status(&mut state(Source::ALL.map(|source| Event::SourceSynced { source })), Time(1500), None);
+        let (text, at) = (status.text(), "1970-01-01 00:00:01.5 +0000 UTC");
+        let counts =
+            "ready=0 unready=0 (resourceUnready=0) notStarted=0 longNotStarted=0 registered=0 longUnregistered=0";
+        let lines: Vec<_> = text.lines().filter(|line| !line.contains("Time: ")).collect();
+        let expected = [
+            &format!("Cluster-autoscaler status at {at}:"),
+            "Cluster-wide:",
+            &format!("  Health:      Healthy ({counts})"),
+            "  ScaleUp:     NoActivity (ready=0 registered=0)",
+            "  ScaleDown:   NoCandidates (candidates=0)",
+            "",
+            "NodeGroups:",
+            "  Name:        no",
+            &format!("  Health:      Healthy ({counts} cloudProviderTarget=0 (minSize=1, maxSize=5))"),
+            "  ScaleUp:     NoActivity (ready=0 cloudProviderTarget=0)",
+            "  ScaleDown:   NoCandidates (candidates=0)",
+            "",
+        ];
+        assert_eq!(lines, expected);
+        assert_eq!(text.matches(&format!("LastTransitionTime: {at}\n")).count(), 6);
+        assert_eq!([text, status.yaml()].map(|form| Status::groups_in(&form)), [["no"], ["no"]]);
     }
 
     #[test]

@@ -51,6 +51,10 @@ enum Verb {
     Fail(BTreeMap<Str, GroupFault>),
     Recover(Str),
     Flags(Vec<String>),
+    Pause(PauseEntry),
+    Resume {},
+    ClearBackoff(Vec<Str>),
+    Favour(Vec<Str>),
     Autoscaler(Signal),
     RewindLog(Duration),
     Disk(Disk),
@@ -58,6 +62,17 @@ enum Verb {
     Watch(BTreeMap<String, WatchTurn>),
     Snag(SnagEntry),
     Expect(Expectation),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct PauseEntry {
+    r#for: Duration,
+    group: Option<Str>,
+    #[serde(default)]
+    scale_down: bool,
+    #[serde(default)]
+    reason: Str,
 }
 
 #[derive(Deserialize)]
@@ -154,6 +169,12 @@ impl StepEntry {
             Verb::Fail(groups) => groups.into_iter().map(|(name, fault)| Change::FailGroup(name, fault)).collect(),
             Verb::Recover(name) => vec![Change::RecoverGroup(name)],
             Verb::Flags(flags) => vec![Change::Policy(Box::new(super::policy(&flags)?))],
+            Verb::Pause(PauseEntry { r#for, group, scale_down: scale_down_only, reason }) => {
+                vec![Change::Pause(r#for.0, Box::new(Pause { until: Time::NEVER, scale_down_only, group, reason }))]
+            }
+            Verb::Resume {} => vec![Change::Resume],
+            Verb::ClearBackoff(groups) => vec![Change::ClearBackoff(groups)],
+            Verb::Favour(groups) => vec![Change::Favour(groups)],
             Verb::Autoscaler(Signal::Start) => vec![Change::Start],
             Verb::Autoscaler(Signal::Stop) => vec![Change::Stop],
             Verb::Autoscaler(Signal::Kill) => vec![Change::Kill],

@@ -23,6 +23,9 @@ const MOMENT: Span = Span::millis(1);
 
 pub(super) struct Autoscaler {
     pub policy: Policy,
+    pub brake: Brake,
+    /// What its gRPC expander answers, if it has one.
+    pub favourites: Option<Vec<Str>>,
     pub disk: Disk,
     pub snags: Snags,
     /// How far its wall clock is ahead of the cluster's.
@@ -45,7 +48,18 @@ struct Process {
 impl Autoscaler {
     pub fn new(seed: u64, policy: Policy, cloud_latency: Span) -> Self {
         let (disk, snags, skew) = (Disk::new(), Snags::default(), Span::ZERO);
-        Self { policy, disk, snags, skew, seed, run: 0, process: None, cloud_latency }
+        Self {
+            policy,
+            brake: Brake::default(),
+            favourites: None,
+            disk,
+            snags,
+            skew,
+            seed,
+            run: 0,
+            process: None,
+            cloud_latency,
+        }
     }
 
     /// `None` unless it is running.
@@ -70,6 +84,7 @@ impl Autoscaler {
         let log_time = watched_until.max(self.disk.end).map_or(wall, |end| end.max(wall));
         let mut engine = Engine::new(state, log_time, run, self.policy.clone());
         engine.handle(log_time, Input::WallOffset(wall - log_time));
+        engine.handle(log_time, Input::Brake(Box::new(self.brake.clone())));
         let grow_only = self.disk.full.is_some();
         if grow_only {
             engine.handle(log_time, disk_is_full());
@@ -125,6 +140,11 @@ impl Autoscaler {
     pub fn set_policy(&mut self, cluster: &mut Cluster, policy: Policy) {
         cluster.news.push(Input::Policy(Box::new(policy.clone())));
         self.policy = policy;
+    }
+
+    pub fn set_brake(&mut self, cluster: &mut Cluster, brake: Brake) {
+        cluster.news.push(Input::Brake(Box::new(brake.clone())));
+        self.brake = brake;
     }
 
     pub fn is_in_run(&self, run: u32) -> bool {

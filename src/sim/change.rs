@@ -33,6 +33,13 @@ pub enum Change {
     Reclaim(Str, u32),
 
     Policy(Box<Policy>),
+    Brake(Box<Brake>),
+    /// Adds a pause that lasts so long from now.
+    Pause(Span, Box<Pause>),
+    Resume,
+    ClearBackoff(Vec<Str>),
+    /// From now on the gRPC expander answers with these groups.
+    Favour(Vec<Str>),
     /// Starts the autoscaler from the fold of its records so far.
     Start,
     /// Starts it, and keeps no records for a later start.
@@ -109,6 +116,18 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
             Change::RecoverGroup(name) => cloud.group(&name)?.recover(cluster),
             Change::Reclaim(name, count) => cloud.group(&name)?.reclaim(cluster, count),
             Change::Policy(policy) => autoscaler.set_policy(cluster, *policy),
+            Change::Brake(brake) => autoscaler.set_brake(cluster, *brake),
+            Change::Pause(span, pause) => {
+                let mut brake = autoscaler.brake.clone();
+                brake.pauses.push(Pause { until: cluster.agenda.now + span, ..*pause });
+                autoscaler.set_brake(cluster, brake);
+            }
+            Change::Resume => autoscaler.set_brake(cluster, Brake { pauses: Vec::new(), ..autoscaler.brake.clone() }),
+            Change::ClearBackoff(groups) => {
+                let clearance = Some(Clearance { stamp: cluster.agenda.now.to_string().into(), groups });
+                autoscaler.set_brake(cluster, Brake { clearance, ..autoscaler.brake.clone() });
+            }
+            Change::Favour(groups) => autoscaler.favourites = Some(groups),
             Change::Start => autoscaler.start(cluster)?,
             Change::StartForGood => {
                 autoscaler.start(cluster)?;

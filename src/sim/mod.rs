@@ -165,6 +165,9 @@ impl<S: FnMut(Vec<Record>)> Simulator<S> {
                 cluster.note(|| Fact::Inspected { node: node.clone() });
                 Input::Inspection(node.clone(), Ok(Box::new(cluster.inspect(&node))))
             }
+            Command::Consult(_) => {
+                Input::Advice(autoscaler.favourites.clone().map_or_else(Consultation::unanswered, Ok))
+            }
             Command::ListNodes => {
                 cluster.note(|| Fact::NodesListed);
                 Input::Nodes(Ok(cluster.identities()))

@@ -17,6 +17,7 @@ pub enum Call {
     DescribeGroup,
     Inspect,
     ListNodes,
+    Consult,
     Grow,
     Cancel,
     Delete,
@@ -74,6 +75,7 @@ impl Call {
             Command::DescribeGroup { .. } => Self::DescribeGroup,
             Command::Inspect(_) => Self::Inspect,
             Command::ListNodes => Self::ListNodes,
+            Command::Consult(_) => Self::Consult,
             Command::Act(intent) => Self::of_action(&intent.action),
         }
     }
@@ -115,6 +117,7 @@ impl Snag {
             Command::DescribeGroup { group, .. } => Input::GroupDetails(group.clone(), Err(fault)),
             Command::Inspect(node) => Input::Inspection(node.clone(), Err(fault)),
             Command::ListNodes => Input::Nodes(Err(fault)),
+            Command::Consult(_) => Input::Advice(Err(fault)),
             Command::Act(intent) => Input::Finished(intent.id, outcome(fault)),
         })
     }

@@ -83,6 +83,14 @@ impl Memory {
                 }
                 self.edit(&read.group, |memory| memory.read(world, &world.groups[&read.group], read, time));
             }
+            (Event::Braked(brake), Before::Clearance(old))
+                if let Some(Clearance { groups, .. }) =
+                    brake.clearance.as_ref().filter(|_| brake.clearance != *old) =>
+            {
+                let is_cleared = |id: &Str| groups.is_empty() || groups.contains(id);
+                self.groups.iter_mut().filter(|(id, _)| is_cleared(id)).for_each(|(_, memory)| memory.backoff = None);
+                self.pods.values_mut().for_each(|pod| pod.failed_by.retain(|id| !is_cleared(id)));
+            }
             (Event::Sampled { group, sample }, _) => self.edit(group, |it| it.sample = Some((**sample).clone())),
             (Event::Decided(decision), _) => self.adopt(world, decision, time),
             (Event::Intended(intent), _) => self.begin(intent, time),
@@ -279,6 +287,9 @@ impl Memory {
             return;
         }
         memory.unneeded_since = None;
+        if *why == Abandonment::Paused {
+            return;
+        }
         let has_evicted = stage >= Some(Stage::Evicting) && !removal.moves.is_empty();
         // One drain in vain may be bad luck, and a second is a pattern.
         let mut is_pattern = false;

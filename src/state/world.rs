@@ -27,6 +27,11 @@ pub struct World {
     pub wall_offset: Span,
     /// Why the store cannot be used.
     pub grow_only: Option<Str>,
+    /// Why the policy file cannot be used.
+    pub policy_refused: Option<Str>,
+    pub brake: Brake,
+    /// The gRPC expander's, round by round.
+    pub advice: Vec<Advice>,
     /// The sources that have listed in this run, with the cause for those that are stale now.
     pub sources: BTreeMap<Source, Option<Str>>,
     /// Since when some source has been stale.
@@ -67,6 +72,7 @@ pub(super) enum Before {
     Object(Object),
     Details(Box<GroupDetails>),
     Target(u32),
+    Clearance(Option<Clearance>),
     /// It ended a time in which nobody watched.
     Blind(Span),
 }
@@ -181,7 +187,8 @@ impl World {
             Event::Started(run) => {
                 self.run = (**run).clone();
                 self.blind_since = Some(self.blind_since.or(run.watched_until).unwrap_or_default().min(time));
-                (self.wall_offset, self.grow_only) = (Span::ZERO, None);
+                (self.wall_offset, self.grow_only, self.policy_refused) = (Span::ZERO, None, None);
+                self.advice.clear();
                 self.sources.clear();
                 self.groups.values_mut().for_each(|group| group.last_read = None);
             }
@@ -189,6 +196,18 @@ impl World {
             Event::ClockStepped { offset } => self.wall_offset = *offset,
             Event::PolicySet(policy) => (self.policy, self.policy_digest) = ((**policy).clone(), Digest::of(policy)),
             Event::GrowOnly { cause } => self.grow_only = cause.clone(),
+            Event::PolicyRefused { cause } => self.policy_refused = cause.clone(),
+            Event::Braked(brake) => {
+                return Before::Clearance(std::mem::replace(&mut self.brake, (**brake).clone()).clearance);
+            }
+            Event::Advised(advice) => {
+                self.advice.truncate(advice.round as usize);
+                self.advice.push((**advice).clone());
+            }
+            // An expander that does not answer is left alone for a while, so that purchases do not each wait for it.
+            Event::Decided(decision) if !decision.proposal && !decision.plan.purchases.is_empty() => {
+                self.advice.retain(|advice| advice.fault.is_some())
+            }
             Event::SourceSynced { source } => {
                 self.sources.insert(*source, None);
                 if self.watching() {
@@ -308,6 +327,9 @@ impl World {
         head.push(Event::PolicySet(Box::new(self.policy.clone())));
         head.extend((self.wall_offset != Span::ZERO).then_some(Event::ClockStepped { offset: self.wall_offset }));
         head.extend(self.grow_only.clone().map(|cause| Event::GrowOnly { cause: Some(cause) }));
+        head.extend(self.policy_refused.clone().map(|cause| Event::PolicyRefused { cause: Some(cause) }));
+        head.extend((self.brake != Brake::default()).then(|| Event::Braked(Box::new(self.brake.clone()))));
+        head.extend(self.advice.iter().map(|advice| Event::Advised(Box::new(advice.clone()))));
         // The stale come first, so that there is no moment at which all look synced.
         // Nor may those of a run that has stopped, which would end the time in which nobody watches.
         let has_stopped = self.watching() && self.blind_since.is_some();

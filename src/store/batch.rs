@@ -3,9 +3,12 @@
 use std::{cell::RefCell, ops::RangeInclusive};
 
 use blake3::Hash;
-use sqlx::{AssertSqlSafe, Row as _};
 
-use super::{Connection, DbRow, Head, Order, Position, Trouble, rows::Rows};
+use super::{
+    Connection, Head, Order, Position, Trouble,
+    rows::Rows,
+    sql::{Sql, Value, sql},
+};
 use crate::{
     event::{self, Event, Record},
     model::Time,
@@ -19,6 +22,11 @@ const MAX_BYTES: usize = 256 << 20;
 const COMPRESSION_LEVEL: i32 = 3;
 /// How many batches or decisions a reader holds at a time.
 pub const PAGE: usize = 64;
+/// The digest of a stub.
+pub const EXPIRED: [u8; 32] = [0; 32];
+pub const COLUMNS: &str = "position, count, first_time, last_time, digest, rows_digest, hash, payload";
+
+type Row = (Position, i64, i64, i64, Vec<u8>, Option<Vec<u8>>, Vec<u8>, Option<Vec<u8>>);
 
 #[derive(Clone, Debug)]
 pub struct Batch {
@@ -104,7 +112,7 @@ impl Batch {
     pub(super) fn check_follows(&self, head: Head) -> Result<(), Trouble> {
         if head.position.checked_add(1) != Some(self.position) {
             Err(self.bad(format_args!("does not follow the one before, which ends at {}", head.position)))
-        } else if self.hash != self.hash_after(head) {
+        } else if self.hash != self.hash_after(head) && !self.has_expired() {
             Err(self.bad("does not match its chain hash"))
         } else {
             Ok(())
@@ -127,21 +135,33 @@ impl Batch {
         hasher.finalize()
     }
 
+    /// What stands in the chain for a run of batches that has expired. Only its place and its last hash are left.
+    pub(super) fn stub(positions: RangeInclusive<Position>, times: RangeInclusive<Time>, hash: Hash) -> Self {
+        let ((position, last), (first_time, last_time)) = (positions.into_inner(), times.into_inner());
+        let (count, digest) = (last - position + 1, EXPIRED.into());
+        Self { position, count, first_time, last_time, digest, rows_digest: None, hash, payload: None }
+    }
+
+    pub(super) fn has_payload(&self) -> bool {
+        self.payload.is_some()
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.digest == EXPIRED && self.payload.is_none()
+    }
+
     pub(super) async fn insert(&self, connection: &mut Connection) -> Result<(), Trouble> {
-        let insert = "INSERT INTO batches (position, count, first_time, last_time, digest, rows_digest, hash, payload) \
-                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        sqlx::query(insert)
-            .bind(self.position)
-            .bind(self.count)
-            .bind(self.first_time.0)
-            .bind(self.last_time.0)
-            .bind(self.digest.as_slice())
-            .bind(self.rows_digest.as_ref().map(Hash::as_slice))
-            .bind(self.hash.as_slice())
-            .bind(&self.payload)
-            .execute(connection)
-            .await?;
-        Ok(())
+        let row = [
+            self.position.into(),
+            self.count.into(),
+            self.first_time.0.into(),
+            self.last_time.0.into(),
+            self.digest.as_slice().into(),
+            Value::Blob(self.rows_digest.map(|hash| hash.as_slice().into())),
+            self.hash.as_slice().into(),
+            Value::Blob(self.payload.clone()),
+        ];
+        Sql::insert("batches", COLUMNS, [row]).run(connection).await.map(drop)
     }
 
     /// The first few of the batches that start within `starts`.
@@ -153,25 +173,22 @@ impl Batch {
         let direction = order.sql();
         // Never `*`: sqlx panics on a column name that damage has made invalid UTF-8.
         let query = format!(
-            "SELECT position, count, first_time, last_time, digest, rows_digest, hash, payload FROM batches \
-             WHERE position BETWEEN $1 AND $2 ORDER BY position {direction} LIMIT {PAGE}"
+            "SELECT {COLUMNS} FROM batches WHERE position BETWEEN $1 AND $2 ORDER BY position {direction} LIMIT {PAGE}"
         );
-        let rows = sqlx::query(AssertSqlSafe(query)).bind(starts.start()).bind(starts.end()).fetch_all(connection);
-        rows.await?.iter().map(Self::from_row).collect()
+        let rows = sql(query).bind(*starts.start()).bind(*starts.end()).all(connection).await?;
+        rows.into_iter().map(Self::from_row).collect()
     }
 
-    fn from_row(row: &DbRow) -> Result<Self, Trouble> {
-        let position = row.try_get("position")?;
-        let rows_digest: Option<&[u8]> = row.try_get("rows_digest")?;
+    fn from_row((position, count, first, last, digest, rows_digest, hash, payload): Row) -> Result<Self, Trouble> {
         Ok(Self {
             position,
-            count: row.try_get("count")?,
-            first_time: Time(row.try_get("first_time")?),
-            last_time: Time(row.try_get("last_time")?),
-            digest: stored_hash(position, row.try_get("digest")?)?,
-            rows_digest: rows_digest.map(|bytes| stored_hash(position, bytes)).transpose()?,
-            hash: stored_hash(position, row.try_get("hash")?)?,
-            payload: row.try_get("payload")?,
+            count,
+            first_time: Time(first),
+            last_time: Time(last),
+            digest: stored_hash(position, &digest)?,
+            rows_digest: rows_digest.map(|bytes| stored_hash(position, &bytes)).transpose()?,
+            hash: stored_hash(position, &hash)?,
+            payload,
         })
     }
 }

@@ -6,7 +6,7 @@ use blake3::Hash;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Connection, Position, Trouble, batch};
+use super::{Connection, Position, Trouble, batch, sql};
 use crate::model::Uid;
 
 /// The position of a batch's last record, and the batch's hash. As text: `<position>:<64 hex digits>`.
@@ -32,6 +32,8 @@ pub enum HeadCheck {
     },
     /// The log holds something else there.
     Diverged,
+    /// Retention has removed that part of the log, so there is no telling.
+    Expired,
 }
 
 impl Head {
@@ -43,16 +45,20 @@ impl Head {
     /// The head after the last batch that starts at or before `position`.
     pub(super) async fn at(connection: &mut Connection, cluster: Uid, position: Position) -> Result<Self, Trouble> {
         let query = "SELECT position, count, hash FROM batches WHERE position <= $1 ORDER BY position DESC LIMIT 1";
-        let last: Option<(Position, i64, Vec<u8>)> =
-            sqlx::query_as(query).bind(position).fetch_optional(connection).await?;
+        let last: Option<(Position, i64, Vec<u8>)> = sql(query).bind(position).optional(connection).await?;
         last.map_or(Ok(Self::origin(cluster)), |(first, count, hash)| {
             Ok(Self { position: batch::last_position(first, count), hash: batch::stored_hash(first, &hash)? })
         })
     }
 
     pub(super) async fn check(self, connection: &mut Connection, cluster: Uid) -> Result<HeadCheck, Trouble> {
+        let query = sql("SELECT digest FROM batches WHERE position <= $1 ORDER BY position DESC LIMIT 1");
+        let digest: Option<(Vec<u8>,)> = query.bind(self.position).optional(connection).await?;
         Ok(match Self::at(connection, cluster, self.position).await? {
             found if found == self => HeadCheck::OnChain,
+            found if found.position > self.position && digest.is_some_and(|(it,)| it == batch::EXPIRED) => {
+                HeadCheck::Expired
+            }
             found if found.position < self.position => HeadCheck::Cut { ends_at: found.position },
             _ => HeadCheck::Diverged,
         })
@@ -97,6 +103,9 @@ impl fmt::Display for HeadCheck {
                 "this log ends at position {ends_at}, before the published head: its tail was cut, or it is an \
                  older copy or another log"
             ),
+            Self::Expired => {
+                f.write_str("the published head is in a part of the log that has expired: give a later one")
+            }
             Self::Diverged => f.write_str(
                 "the published head is not on this log's chain: its history was rewritten, or it is another log",
             ),

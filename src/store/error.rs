@@ -3,7 +3,10 @@
 use std::io;
 
 use super::Position;
-use crate::{event::FORMAT_VERSION, model::Uid};
+use crate::{
+    event::FORMAT_VERSION,
+    model::{Time, Uid},
+};
 
 /// One line that names the log, the cause and the fix. It never holds a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,10 +44,27 @@ pub enum Trouble {
     Fenced,
     #[error("is busy: another program is writing to it; end that program's transaction, or try again")]
     Busy,
-    #[error("is a Postgres database, which is not supported yet: give --store the path of a SQLite file")]
-    Postgres,
-    #[error("is a URL: give --store the path of a SQLite file")]
+    #[error("is neither a file's path nor a URL like postgres://user@host:5432/database: correct it")]
     Url,
+    #[error("cannot be reached ({0}): check that Postgres is up, and that --store names its primary")]
+    Unreachable(String),
+    #[error(
+        "is refused by Postgres ({0}): check the user, password and database, and the user's right to create tables"
+    )]
+    Denied(String),
+    #[error("is damaged ({0}): restore it from a backup, or give --store an empty database")]
+    DamagedDatabase(String),
+    #[error("has lost its newest records, as in a failover to a standby that was behind: tidelog records the gap")]
+    Rewound,
+    #[error("exists already: give a new file, or an empty database")]
+    Occupied,
+    #[error("was last written by an older tidelog: run this version on it first")]
+    Older,
+    #[error("no longer has the observations of that time{}: `tidelog decisions` lists what was decided",
+        .0.map(|time| format!(", and can be replayed from {time}")).unwrap_or_default())]
+    Dropped(Option<Time>),
+    #[error("was thinned by retention while it was being read: try again")]
+    Thinned,
     #[error("cannot take a record of {0} bytes: please report this")]
     TooLarge(usize),
     #[error("has an empty fact index: start `tidelog run` on it, which rebuilds the index")]
@@ -56,7 +76,15 @@ pub enum Trouble {
 impl StoreError {
     /// Whether the same call may succeed later, on the same `Writer`.
     pub fn is_transient(&self) -> bool {
-        matches!(self.trouble, Trouble::Unwritable(_) | Trouble::Full | Trouble::Busy)
+        matches!(
+            self.trouble,
+            Trouble::Unwritable(_)
+                | Trouble::Full
+                | Trouble::Busy
+                | Trouble::Unreachable(_)
+                | Trouble::Denied(_)
+                | Trouble::TimedOut
+        )
     }
 }
 
@@ -82,9 +110,14 @@ impl From<io::Error> for Trouble {
 impl From<sqlx::Error> for Trouble {
     fn from(error: sqlx::Error) -> Self {
         match error {
-            sqlx::Error::Database(error) => super::sqlite::classify(&*error),
+            sqlx::Error::Database(error) => match error.try_downcast_ref() {
+                Some(error) => super::postgres::classify(error),
+                None => super::sqlite::classify(&*error),
+            },
             sqlx::Error::Io(error) => error.into(),
-            sqlx::Error::WorkerCrashed => Self::Unwritable(error.to_string()),
+            sqlx::Error::WorkerCrashed | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => {
+                Self::Unwritable(error.to_string())
+            }
             // A row is missing, or a column holds what no writer puts there.
             _ => Self::Damaged(error.to_string()),
         }

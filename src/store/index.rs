@@ -3,17 +3,19 @@
 //! A subject costs three bytes in each stretch that names it, however often. The index only ever rules
 //! stretches out, so what it does not cover, such as the newest batches, is simply read.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
-use futures::TryStreamExt;
-use sqlx::Row as _;
-
-use super::{Batch, Connection, Position, Search, Trouble, subject};
+use super::{
+    Batch, Connection, Order, Position, Search, Trouble, rows,
+    sql::{Sql, Value, sql},
+    subject,
+};
 use crate::{event::Record, model::Time};
 
 /// A stretch ends with the batch that brings it to either of these.
 const STRETCH_RECORDS: i64 = 4096;
 const STRETCH_BATCHES: u32 = 256;
+pub const COLUMNS: &str = "first_position, last_position, first_time, last_time, subjects";
 
 #[derive(Clone, Debug, Default)]
 pub struct Stretch {
@@ -43,24 +45,15 @@ impl Stretch {
     }
 
     pub async fn insert(&self, connection: &mut Connection) -> Result<(), Trouble> {
-        let insert = "INSERT INTO stretches (first_position, last_position, first_time, last_time, subjects) \
-                      VALUES ($1, $2, $3, $4, $5)";
-        sqlx::query(insert)
-            .bind(self.positions.0)
-            .bind(self.positions.1)
-            .bind(self.times.0.0)
-            .bind(self.times.1.0)
-            .bind(self.fingerprints.as_flattened())
-            .execute(connection)
-            .await?;
-        Ok(())
+        let numbers = [self.positions.0, self.positions.1, self.times.0.0, self.times.1.0].map(Value::from);
+        let row = numbers.into_iter().chain([self.fingerprints.as_flattened().into()]);
+        Sql::insert("stretches", COLUMNS, [row]).run(connection).await.map(drop)
     }
 
     /// The stored stretches that end within `ends`.
     pub async fn stored(connection: &mut Connection, ends: RangeInclusive<Position>) -> Result<Vec<Self>, Trouble> {
-        let query = "SELECT first_position, last_position, first_time, last_time, subjects FROM stretches \
-                     WHERE last_position BETWEEN $1 AND $2";
-        let rows = sqlx::query_as(query).bind(ends.start()).bind(ends.end()).fetch_all(connection).await?;
+        let query = sql(format!("SELECT {COLUMNS} FROM stretches WHERE last_position BETWEEN $1 AND $2"));
+        let rows = query.bind(*ends.start()).bind(*ends.end()).all(connection).await?;
         let stretch = |(first, last, from, until, subjects): (_, _, _, _, Vec<u8>)| Self {
             positions: (first, last),
             times: (Time(from), Time(until)),
@@ -84,7 +77,30 @@ impl Stretch {
 
 /// The last position that the index covers.
 pub async fn end(connection: &mut Connection) -> Result<Position, Trouble> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(last_position), 0) FROM stretches").fetch_one(connection).await?)
+    sql("SELECT coalesce(max(last_position), 0) FROM stretches").number(connection).await
+}
+
+/// The first and last position of the first stretch that ends at `position` or later.
+pub async fn reaching(
+    connection: &mut Connection,
+    position: Position,
+) -> Result<Option<(Position, Position)>, Trouble> {
+    let query = "SELECT first_position, last_position FROM stretches WHERE last_position >= $1 \
+                 ORDER BY last_position LIMIT 1";
+    sql(query).bind(position).optional(connection).await
+}
+
+/// Indexes a stretch anew, by the records that outlive its payloads.
+pub async fn thin(connection: &mut Connection, (mut from, last): (Position, Position)) -> Result<(), Trouble> {
+    let mut fingerprints = BTreeSet::new();
+    while let page @ [.., end] = &rows::page(connection, from..=last, Order::Oldest).await?[..] {
+        from = end.position + 1;
+        for entry in page {
+            subject::visit(&entry.record.event, &mut |subject| _ = fingerprints.insert(subject.fingerprint()));
+        }
+    }
+    let update = sql("UPDATE stretches SET subjects = $1 WHERE last_position = $2");
+    update.bind(Vec::from_iter(fingerprints).as_flattened()).bind(last).run(connection).await.map(drop)
 }
 
 /// The first and last position of each stretch in `within` that cannot hold a match.
@@ -95,24 +111,17 @@ pub async fn ruled_out(
 ) -> Result<Vec<(Position, Position)>, Trouble> {
     let wanted: Vec<Vec<_>> =
         search.subjects.iter().map(|any| any.iter().map(|subject| subject.fingerprint()).collect()).collect();
-    let query = "SELECT first_position, last_position, CASE WHEN in_time AND $1 THEN subjects END, in_time FROM \
+    let query = "SELECT first_position, last_position, CASE WHEN in_time AND $1 > 0 THEN subjects END, in_time FROM \
                  (SELECT *, last_time >= $2 AND first_time < $3 AS in_time FROM stretches) AS timed \
                  WHERE last_position >= $4 AND last_position <= \
                  coalesce((SELECT min(last_position) FROM stretches WHERE last_position >= $5), $5) ORDER BY last_position";
-    let mut stretches = sqlx::query(query)
-        .bind(!wanted.is_empty())
-        .bind(search.times.start.0)
-        .bind(search.times.end.0)
-        .bind(within.start())
-        .bind(within.end())
-        .fetch(connection);
-    let mut spans = Vec::new();
-    while let Some(row) = stretches.try_next().await? {
-        let held = row.try_get::<Option<&[u8]>, _>(2)?.unwrap_or_default().as_chunks().0;
+    let values = [wanted.len() as i64, search.times.start.0, search.times.end.0, *within.start(), *within.end()];
+    let stretches: Vec<(Position, Position, Option<Vec<u8>>, bool)> =
+        values.into_iter().fold(sql(query), Sql::bind).all(connection).await?;
+    let cannot_match = |(first, last, held, in_time): (_, _, Option<Vec<u8>>, bool)| {
+        let held = held.as_deref().unwrap_or_default().as_chunks().0;
         let may_match = wanted.iter().all(|any| any.iter().any(|wanted| held.binary_search(wanted).is_ok()));
-        if !(row.try_get(3)? && may_match) {
-            spans.push((row.try_get(0)?, row.try_get(1)?));
-        }
-    }
-    Ok(spans)
+        (!(in_time && may_match)).then_some((first, last))
+    };
+    Ok(stretches.into_iter().filter_map(cannot_match).collect())
 }

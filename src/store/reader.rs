@@ -6,54 +6,59 @@ use std::{
     time::{Duration, Instant},
 };
 
-use sqlx::Connection as _;
-
 use super::{
-    Batch, Connection, Head, HeadCheck, Order, Position, StoreError, Trouble,
-    facts::{self, Distiller, Noted},
-    index::Stretch,
-    rows,
-    sqlite::{self, LogFile},
+    Batch, Connection, Head, HeadCheck, Lapse, Location, Order, Position, StoreError, Trouble, batch,
+    sql::{SCHEMA, sql},
+    sqlite::Stamp,
 };
 use crate::{
-    event::{Event, FORMAT_VERSION, Record},
+    event::FORMAT_VERSION,
     model::{Time, Uid},
 };
 
 /// Names a log. Each `read` has a connection of its own.
 #[derive(Clone, Debug)]
 pub struct Reader {
-    file: LogFile,
+    location: Location,
     patience: Option<Duration>,
 }
 
 /// The log up to the head that it had when the read began.
 ///
-/// The log only grows, so this needs no long transaction, which would keep the write-ahead log from being reused.
+/// It holds no long transaction, which would keep SQLite's write-ahead log from being reused. Only retention changes
+/// what is stored, and a read that this confuses fails with `Trouble::Thinned`.
 pub struct View {
     pub(super) connection: Connection,
     pub(super) meta: Meta,
     pub(super) head: Head,
+    /// As they were when the read began, oldest first.
+    pub(super) lapses: Vec<Lapse>,
     deadline: Option<Instant>,
 }
 
 pub(super) struct Meta {
     pub cluster: Uid,
     pub watched_until: Option<Time>,
+    /// How many migrations it has had. A reader makes none.
+    pub schema: usize,
 }
 
 impl Reader {
     /// Fails unless there is a log that this build can read.
     pub async fn open(location: impl AsRef<Path>) -> Result<Self, StoreError> {
         let reader = Self::lazy(location)?;
-        let (view, _) = View::open(&reader.file).await.map_err(|trouble| reader.blame(trouble))?;
+        let (view, _) = View::open(&reader.location).await.map_err(|trouble| reader.blame(trouble))?;
         view.close().await;
         Ok(reader)
     }
 
     /// For a log that need not exist yet.
     pub fn lazy(location: impl AsRef<Path>) -> Result<Self, StoreError> {
-        LogFile::at(location.as_ref()).map(|file| Self { file, patience: None })
+        Location::at(location).map(|location| Self { location, patience: None })
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
     /// A search that takes longer fails with `Trouble::TimedOut`.
@@ -63,22 +68,21 @@ impl Reader {
 
     pub async fn read<T>(&self, read: impl AsyncFnOnce(&mut View) -> Result<T, Trouble>) -> Result<T, StoreError> {
         let attempt = async {
-            let (mut view, stamp) = View::open(&self.file).await?;
+            let (mut view, stamp) = View::open(&self.location).await?;
             if let Some(patience) = self.patience {
-                view.give_up_at(Instant::now() + patience).await?;
+                view.deadline = Some(Instant::now() + patience);
+                view.connection.give_up_after(patience).await?;
             }
             let result = read(&mut view).await;
+            let result = view.unless_thinned(result).await;
             view.close().await;
-            match stamp {
-                Some(stamp) if stamp != self.file.stamp()? => Err(Trouble::Busy),
-                _ => result,
-            }
+            if self.location.has_changed(stamp)? { Err(Trouble::Busy) } else { result }
         };
         attempt.await.map_err(|trouble| self.blame(trouble))
     }
 
     fn blame(&self, trouble: Trouble) -> StoreError {
-        self.file.blame(match trouble {
+        self.location.blame(match trouble {
             Trouble::Unwritable(cause) => Trouble::Unreadable(cause),
             _ => trouble,
         })
@@ -86,17 +90,15 @@ impl Reader {
 }
 
 impl View {
-    pub(super) async fn open(file: &LogFile) -> Result<(Self, Option<sqlite::Stamp>), Trouble> {
-        let (mut connection, stamp) = file.open_to_read().await?;
+    pub(super) async fn open(location: &Location) -> Result<(Self, Option<Stamp>), Trouble> {
+        let (mut connection, stamp) = location.open_to_read().await?;
         let identify = async {
-            sqlite::require_ours(&mut connection).await?;
-            sqlite::require_whole_pages(&mut connection, stamp.as_ref()).await?;
             let meta = Meta::read(&mut connection).await?;
             let head = Head::at(&mut connection, meta.cluster, Position::MAX).await?;
-            Ok((meta, head))
+            Ok((Lapse::all(&mut connection, &meta).await?, meta, head))
         };
         match identify.await {
-            Ok((meta, head)) => Ok((Self { connection, meta, head, deadline: None }, stamp)),
+            Ok((lapses, meta, head)) => Ok((Self { connection, meta, head, lapses, deadline: None }, stamp)),
             Err(trouble) => {
                 connection.close().await.ok();
                 Err(trouble)
@@ -119,16 +121,39 @@ impl View {
 
     /// The last moment at which the cluster is known to have been watched. `None` for a log with no record.
     pub async fn last_moment(&mut self) -> Result<Option<Time>, Trouble> {
-        let query = sqlx::query_scalar("SELECT last_time FROM batches ORDER BY position DESC LIMIT 1");
-        Ok(query.fetch_optional(&mut self.connection).await?.map(Time).max(self.meta.watched_until))
+        Ok(last_time(&mut self.connection).await?.max(self.meta.watched_until))
     }
 
-    async fn give_up_at(&mut self, deadline: Instant) -> Result<(), Trouble> {
-        self.deadline = Some(deadline);
-        sqlite::interrupt_at(&mut self.connection, deadline).await
+    /// What looks like damage may be retention at work on the part that was being read.
+    pub(super) async fn unless_thinned<T>(&mut self, result: Result<T, Trouble>) -> Result<T, Trouble> {
+        let expired = |lapses: &[Lapse]| Vec::from_iter(lapses.iter().filter(|it| it.has_expired).cloned());
+        match result {
+            Err(Trouble::Damaged(_))
+                if let Ok(now) = Lapse::all(&mut self.connection, &self.meta).await
+                    && expired(&now) != expired(&self.lapses) =>
+            {
+                Err(Trouble::Thinned)
+            }
+            _ => result,
+        }
     }
 
-    /// SQLite ends a long statement; this is for a long series of short ones.
+    /// The times of which retention has dropped something, oldest first.
+    pub fn lapses(&self) -> &[Lapse] {
+        &self.lapses
+    }
+
+    /// A replay with no start leaves out what is held from before the last lapse, since a gap would follow that.
+    pub fn replay_start(&self, asked: Time) -> Time {
+        self.lapses.last().filter(|_| asked == Time(i64::MIN)).map_or(asked, |lapse| lapse.until)
+    }
+
+    /// The start of the log's last run of full detail. Times that are held may come before it.
+    pub async fn replayable_from(&mut self) -> Result<Option<Time>, Trouble> {
+        Ok(self.first_moment().await?.max(self.lapses.last().map(|lapse| lapse.until)))
+    }
+
+    /// The database ends a long statement; this is for a long series of short ones.
     pub(super) fn check_deadline(&self) -> Result<(), Trouble> {
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) { Err(Trouble::TimedOut) } else { Ok(()) }
     }
@@ -139,43 +164,36 @@ impl View {
     }
 
     pub async fn first_moment(&mut self) -> Result<Option<Time>, Trouble> {
-        let query = sqlx::query_scalar("SELECT first_time FROM batches ORDER BY position LIMIT 1");
-        Ok(query.fetch_optional(&mut self.connection).await?.map(Time))
-    }
-
-    /// Every batch, checking all that is stored.
-    pub fn walk(&mut self) -> Walk<'_> {
-        let links = Links::between(Head::origin(self.meta.cluster), self.head.position);
-        Walk {
-            view: self,
-            links,
-            rows: VecDeque::new(),
-            stretches: Vec::new(),
-            stretch: Stretch::default(),
-            loaded: 0,
-            facts: VecDeque::new(),
-            distiller: Distiller::default(),
-            missed_records: false,
-        }
+        let query = sql("SELECT first_time FROM batches WHERE digest <> $1 ORDER BY position LIMIT 1");
+        Ok(query.bind(&batch::EXPIRED[..]).optional(&mut self.connection).await?.map(|(time,)| Time(time)))
     }
 }
 
 impl Meta {
     pub async fn read(connection: &mut Connection) -> Result<Self, Trouble> {
         // A newer format may have changed any other column.
-        let format: i64 = sqlx::query_scalar("SELECT format FROM meta").fetch_one(&mut *connection).await?;
+        let format = sql("SELECT format FROM meta").number(connection).await?;
         if format > FORMAT_VERSION.into() {
             return Err(Trouble::newer_format(format));
         }
         let query = "SELECT cluster, watched_until, (SELECT max(version) FROM _sqlx_migrations) FROM meta";
-        let (cluster, watched_until, schema): (String, Option<i64>, i64) =
-            sqlx::query_as(query).fetch_one(connection).await?;
-        if !sqlite::MIGRATIONS.version_exists(schema) {
+        let (cluster, watched_until, schema): (String, Option<i64>, i64) = sql(query).one(connection).await?;
+        if !(1..=SCHEMA as i64).contains(&schema) {
             return Err(Trouble::Newer(format!("schema {schema}")));
         }
         let cluster = cluster.parse().map_err(|_| Trouble::Damaged("its cluster uid is not a UUID".into()))?;
-        Ok(Self { cluster, watched_until: watched_until.map(Time) })
+        Ok(Self { cluster, watched_until: watched_until.map(Time), schema: schema as usize })
     }
+
+    pub fn has_retention(&self) -> bool {
+        self.schema >= 3
+    }
+}
+
+/// The time of the newest record.
+pub(super) async fn last_time(connection: &mut Connection) -> Result<Option<Time>, Trouble> {
+    let query = sql("SELECT last_time FROM batches ORDER BY position DESC LIMIT 1");
+    Ok(query.optional(connection).await?.map(|(time,)| Time(time)))
 }
 
 /// Batches in order, each checked to follow the one before.
@@ -190,6 +208,11 @@ impl Links {
         Self { head: after, until, page: VecDeque::new() }
     }
 
+    /// The last position of the batches that have been fetched and not yet handed out.
+    pub fn fetched_until(&self) -> Option<Position> {
+        self.page.back().map(|last| last.head().position)
+    }
+
     pub async fn next(&mut self, connection: &mut Connection) -> Result<Option<Batch>, Trouble> {
         if self.page.is_empty() {
             self.page = Batch::page(connection, self.head.position + 1..=self.until, Order::Oldest).await?.into();
@@ -200,59 +223,5 @@ impl Links {
             self.head = batch.head();
         }
         Ok(batch)
-    }
-}
-
-/// A pass over the whole log that holds a few batches at a time.
-pub struct Walk<'a> {
-    view: &'a mut View,
-    links: Links,
-    /// The stored rows, stretches and facts from the next batch up to position `loaded`.
-    rows: VecDeque<(Position, blake3::Hash)>,
-    stretches: Vec<Stretch>,
-    loaded: Position,
-    stretch: Stretch,
-    facts: VecDeque<Noted>,
-    distiller: Distiller,
-    /// Payloads were dropped since the last checkpoint, so facts cannot be derived again.
-    missed_records: bool,
-}
-
-impl Walk<'_> {
-    /// The next batch with its records, unless they were dropped. `Trouble::Damaged` names the first bad batch.
-    pub async fn next(&mut self) -> Result<Option<(Batch, Option<Vec<Record>>)>, Trouble> {
-        let connection = &mut self.view.connection;
-        let Some(batch) = self.links.next(connection).await? else {
-            rows::check_no_strays(connection).await?;
-            sqlite::check_structure(connection).await?;
-            return Ok(None);
-        };
-        let records = batch.records()?;
-        let end = batch.head().position;
-        if end > self.loaded {
-            self.loaded = self.links.page.back().map_or(end, |last| last.head().position.max(end));
-            self.rows = rows::stored_hashes(connection, batch.position..=self.loaded).await?.into();
-            self.stretches = Stretch::stored(connection, batch.position..=self.loaded).await?;
-            self.facts = facts::stored_within(connection, batch.position..=self.loaded).await?.into();
-        }
-
-        let own = self.rows.partition_point(|(position, _)| *position <= end);
-        if rows::digest(self.rows.drain(..own).map(|(_, hash)| hash).collect()) != batch.rows_digest {
-            return Err(batch.bad("does not match its rows of decisions, actions and outcomes"));
-        }
-        let built = self.stretch.add(&batch, records.as_deref().unwrap_or_default());
-        let mut stored = self.stretches.iter().filter(|stored| batch.positions().contains(&stored.end()));
-        if !stored.all(|stored| built.as_ref().is_some_and(|built| stored.covers(built))) {
-            return Err(batch.bad("does not match the subject index"));
-        }
-        let own = self.facts.partition_point(|noted| noted.position <= end);
-        let held = records.as_deref().unwrap_or_default();
-        let agree = self.facts.drain(..own).eq(self.distiller.distil(batch.position, held));
-        self.missed_records |= records.is_none();
-        if !agree && !self.missed_records && !facts::is_empty(connection).await? {
-            return Err(batch.bad("does not match the fact index"));
-        }
-        self.missed_records &= !held.iter().any(|record| record.event == Event::CheckpointEnded);
-        Ok(Some((batch, records)))
     }
 }

@@ -8,15 +8,18 @@ use std::{collections::BTreeSet, ops::RangeInclusive};
 use blake3::Hash;
 use futures::TryStreamExt;
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, QueryBuilder, Row as _, TypeInfo, ValueRef};
 
-use super::{Connection, Db, DbRow, Position, Subject, Trouble, batch, subject};
+use super::{
+    Connection, Entry, Order, Position, Subject, Trouble, batch,
+    sql::{Cells, Sql, Value, sql},
+    subject,
+};
 use crate::event::{self, Event, Record};
 
-struct Table {
-    name: &'static str,
+pub struct Table {
+    pub name: &'static str,
     /// The first is `position`.
-    columns: &'static str,
+    pub columns: &'static str,
 }
 
 const SEGMENTS: Table = Table { name: "segments", columns: "position, time" };
@@ -28,15 +31,9 @@ const OUTCOMES: Table = Table { name: "outcomes", columns: "position, time, acti
 const REMOVALS: Table =
     Table { name: "removals", columns: "position, time, decision, kind, node_group, node, record, detail" };
 const MENTIONS: Table = Table { name: "mentions", columns: "position, what, name" };
-const TABLES: [Table; 7] = [SEGMENTS, CHECKPOINT_ENDS, DECISIONS, ACTIONS, OUTCOMES, REMOVALS, MENTIONS];
+pub const TABLES: [Table; 7] = [SEGMENTS, CHECKPOINT_ENDS, DECISIONS, ACTIONS, OUTCOMES, REMOVALS, MENTIONS];
 
 const ROWS_PER_INSERT: usize = 256;
-
-enum Value {
-    Integer(i64),
-    Text(Option<String>),
-    Blob(Vec<u8>),
-}
 
 /// The rows of one batch, each with the name of its table.
 #[derive(Default)]
@@ -56,7 +53,7 @@ impl Rows {
         let (table, detail) = match &record.event {
             Event::SegmentOpened | Event::CheckpointEnded => {
                 let table = if record.event == Event::SegmentOpened { SEGMENTS } else { CHECKPOINT_ENDS };
-                self.0.push((table.name, vec![Value::Integer(position), Value::Integer(record.time.0)]));
+                self.0.push((table.name, vec![position.into(), record.time.0.into()]));
                 return Ok(());
             }
             Event::Decided(decision) => {
@@ -87,8 +84,8 @@ impl Rows {
             _ => return Ok(()),
         };
         let encoded = batch::compress(&event::encode(std::slice::from_ref(record)))?;
-        values.splice(..0, [Value::Integer(position), Value::Integer(record.time.0)]);
-        values.extend([Value::Blob(encoded), Value::Text(Some(detail))]);
+        values.splice(..0, [position.into(), record.time.0.into()]);
+        values.extend([Value::Blob(Some(encoded)), Value::Text(Some(detail))]);
         self.0.push((table.name, values));
         self.add_mentions(position, &record.event);
         Ok(())
@@ -100,7 +97,7 @@ impl Rows {
             Subject::Kind(kind) if kind == event.kind() => {}
             _ => mentions.extend(subject.mention()),
         });
-        let row = |(what, name)| (MENTIONS.name, vec![Value::Integer(position), text(what), text(name)]);
+        let row = |(what, name)| (MENTIONS.name, vec![position.into(), text(what), text(name)]);
         self.0.extend(mentions.into_iter().map(row));
     }
 
@@ -108,22 +105,14 @@ impl Rows {
         digest(self.0.iter().map(|(table, values)| hash_row(table, values)).collect())
     }
 
-    pub async fn insert(&self, connection: &mut Connection) -> Result<(), Trouble> {
+    pub async fn insert(self, connection: &mut Connection) -> Result<(), Trouble> {
+        let mut left = self.0;
         for Table { name, columns } in TABLES {
-            let rows: Vec<&Vec<Value>> = self.0.iter().filter(|row| row.0 == name).map(|row| &row.1).collect();
-            for rows in rows.chunks(ROWS_PER_INSERT) {
-                let mut insert = QueryBuilder::<Db>::new(format!("INSERT INTO {name} ({columns}) "));
-                insert.push_values(rows, |mut tuple, values| {
-                    for value in *values {
-                        match value {
-                            Value::Integer(integer) => tuple.push_bind(integer),
-                            Value::Text(text) => tuple.push_bind(text),
-                            Value::Blob(bytes) => tuple.push_bind(bytes),
-                        };
-                    }
-                });
+            let mut rows: Vec<_> = left.extract_if(.., |row| row.0 == name).map(|row| row.1).collect();
+            while !rows.is_empty() {
+                let count = rows.len().min(ROWS_PER_INSERT);
                 // Each length is another statement, and keeping them all would cost megabytes.
-                insert.build().persistent(rows.len() == 1).execute(&mut *connection).await?;
+                Sql::insert(name, columns, rows.drain(..count)).cached(count == 1).run(connection).await?;
             }
         }
         Ok(())
@@ -137,15 +126,27 @@ pub async fn stored_hashes(
 ) -> Result<Vec<(Position, Hash)>, Trouble> {
     let mut hashes = Vec::new();
     for Table { name, columns } in TABLES {
-        let query = AssertSqlSafe(format!("SELECT {columns} FROM {name} WHERE position BETWEEN $1 AND $2"));
-        let mut rows = sqlx::query(query).bind(positions.start()).bind(positions.end()).fetch(&mut *connection);
-        while let Some(row) = rows.try_next().await? {
-            let values = (0..row.len()).map(|column| stored_value(&row, column)).collect::<Result<Vec<_>, _>>()?;
-            hashes.push((row.try_get(0)?, hash_row(name, &values)));
+        let query = sql(format!("SELECT {columns} FROM {name} WHERE position BETWEEN $1 AND $2"));
+        let mut rows = query.bind(*positions.start()).bind(*positions.end()).stream(connection);
+        while let Some(Cells(values)) = rows.try_next().await? {
+            let position = if let Value::Integer(Some(position)) = values[0] { position } else { 0 };
+            hashes.push((position, hash_row(name, &values)));
         }
     }
     hashes.sort_by_key(|(position, _)| *position);
     Ok(hashes)
+}
+
+/// The first few of the records within `positions` that have rows, and so outlive their payloads.
+pub async fn page(
+    connection: &mut Connection,
+    positions: RangeInclusive<Position>,
+    order: Order,
+) -> Result<Vec<Entry>, Trouble> {
+    let select = |table: Table| format!("SELECT position, record FROM {} WHERE position BETWEEN $1 AND $2", table.name);
+    let all = [DECISIONS, ACTIONS, OUTCOMES, REMOVALS].map(select).join(" UNION ALL ");
+    let query = sql(format!("{all} ORDER BY position {} LIMIT {}", order.sql(), batch::PAGE));
+    query.bind(*positions.start()).bind(*positions.end()).all(connection).await?.into_iter().map(entry).collect()
 }
 
 /// Fails if a row lies before the first batch or after the last.
@@ -156,8 +157,7 @@ pub async fn check_no_strays(connection: &mut Connection) -> Result<(), Trouble>
             "SELECT position FROM {name} WHERE position < 1 OR position >= \
              coalesce((SELECT position + count FROM batches ORDER BY position DESC LIMIT 1), 1) LIMIT 1"
         );
-        let stray: Option<Position> = sqlx::query_scalar(AssertSqlSafe(query)).fetch_optional(&mut *connection).await?;
-        if let Some(position) = stray {
+        if let Some((position,)) = sql(query).optional::<(Position,)>(connection).await? {
             return Err(Trouble::Damaged(format!("the row of {name} at position {position} belongs to no batch")));
         }
     }
@@ -174,10 +174,11 @@ pub fn digest(mut hashes: Vec<Hash>) -> Option<Hash> {
     (!hashes.is_empty()).then(|| hasher.finalize())
 }
 
-/// Reads a row's `record` column.
-pub fn decode(position: Position, stored: &[u8]) -> Result<Record, Trouble> {
-    let record = batch::decompress(stored).and_then(|bytes| event::decode(&bytes).ok()?.pop());
-    record.ok_or_else(|| Trouble::Damaged(format!("the row at position {position} cannot be decoded")))
+/// Reads a row's `position` and `record`.
+pub fn entry((position, stored): (Position, Vec<u8>)) -> Result<Entry, Trouble> {
+    let record = batch::decompress(&stored).and_then(|bytes| event::decode(&bytes).ok()?.pop());
+    let record = record.ok_or_else(|| Trouble::Damaged(format!("the row at position {position} cannot be decoded")))?;
+    Ok(Entry { position, record })
 }
 
 fn hash_row(table: &str, values: &[Value]) -> Hash {
@@ -188,29 +189,21 @@ fn hash_row(table: &str, values: &[Value]) -> Hash {
     field(b't', table.as_bytes());
     for value in values {
         match value {
-            Value::Integer(integer) => field(b'i', &integer.to_be_bytes()),
+            Value::Integer(Some(integer)) => field(b'i', &integer.to_be_bytes()),
             Value::Text(Some(text)) => field(b't', text.as_bytes()),
-            Value::Text(None) => field(b'n', &[]),
-            Value::Blob(bytes) => field(b'b', bytes),
+            Value::Blob(Some(bytes)) => field(b'b', bytes),
+            _ => field(b'n', &[]),
         }
     }
     hasher.finalize()
 }
 
-fn stored_value(row: &DbRow, column: usize) -> Result<Value, sqlx::Error> {
-    Ok(match row.try_get_raw(column)?.type_info().name() {
-        "INTEGER" => Value::Integer(row.try_get(column)?),
-        "BLOB" => Value::Blob(row.try_get(column)?),
-        _ => Value::Text(row.try_get(column)?),
-    })
-}
-
 fn text(value: impl ToString) -> Value {
-    Value::Text(Some(value.to_string()))
+    value.to_string().as_str().into()
 }
 
 fn maybe(value: Option<impl ToString>) -> Value {
-    Value::Text(value.map(|value| value.to_string()))
+    value.map_or(Value::Text(None), text)
 }
 
 fn json(value: &impl Serialize) -> String {

@@ -2,9 +2,11 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use sqlx::QueryBuilder;
-
-use super::{Batch, Db, Position, Subject, Trouble, View, batch, index, rows, subject};
+use super::{
+    Batch, Position, Subject, Trouble, View, batch, index,
+    rows::{self, entry},
+    sql, subject,
+};
 use crate::{
     event::{Event, Record},
     model::{Intent, Time, Uid},
@@ -96,11 +98,10 @@ impl View {
         // A segment at a time, so that a search that ends early or is narrow in time reads little of the index.
         let query = "SELECT position, time, (SELECT min(position) FROM checkpoint_ends AS ends \
                      WHERE ends.position > segments.position) FROM segments ORDER BY position";
-        let mut segments: Vec<(Position, i64, Option<Position>)> =
-            sqlx::query_as(query).fetch_all(&mut self.connection).await?;
+        let mut segments: Vec<(Position, i64, Option<Position>)> = sql(query).all(&mut self.connection).await?;
         segments.insert(0, (1, i64::MIN, None));
         segments.push((Position::MAX, i64::MAX, None));
-        let (first, last) = search.positions(self).into_inner();
+        let ((first, last), lapses) = (search.positions(self).into_inner(), self.lapses.clone());
         for [(opened, since, restated_until), (next, until, _)] in
             search.order.arrange(segments.array_windows().copied().collect())
         {
@@ -110,11 +111,37 @@ impl View {
             }
             let mut excluded = index::ruled_out(&mut self.connection, search, &within).await?;
             excluded.extend(restated_until.filter(|_| !search.restated).map(|end| (opened + 1, end - 1)));
-            if !self.events_in(without(within, excluded), search, &mut take).await? {
+            let ranges = without(within, excluded);
+            let wants_more = match lapses.iter().any(|lapse| lapse.positions.contains(&opened)) {
+                true => self.rows_in(ranges, search, &mut take).await?,
+                false => self.events_in(ranges, search, &mut take).await?,
+            };
+            if !wants_more {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// As `events_in`, where payloads were dropped.
+    async fn rows_in(
+        &mut self,
+        ranges: Vec<RangeInclusive<Position>>,
+        search: &Search<'_>,
+        mut take: impl FnMut(Entry) -> bool,
+    ) -> Result<bool, Trouble> {
+        for mut range in search.order.arrange(ranges) {
+            loop {
+                self.check_deadline()?;
+                let page = rows::page(&mut self.connection, range.clone(), search.order).await?;
+                let Some(last) = page.last() else { break };
+                range = search.order.beyond(last.position, range);
+                if !page.into_iter().filter(|entry| search.matches(&entry.record)).all(&mut take) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// False once `take` is.
@@ -126,7 +153,7 @@ impl View {
     ) -> Result<bool, Trouble> {
         for range in search.order.arrange(ranges) {
             let query = "SELECT coalesce(max(position), 1) FROM batches WHERE position <= $1";
-            let first = sqlx::query_scalar(query).bind(range.start()).fetch_one(&mut self.connection).await?;
+            let first = sql(query).bind(*range.start()).number(&mut self.connection).await?;
             let mut starts = first..=*range.end();
             while let page @ [.., last] = &Batch::page(&mut self.connection, starts.clone(), search.order).await?[..] {
                 starts = search.order.beyond(last.position, starts);
@@ -153,8 +180,8 @@ impl View {
     pub async fn decisions(&mut self, search: &Search<'_>, mut take: impl FnMut(Entry) -> bool) -> Result<(), Trouble> {
         let mut positions = search.positions(self);
         loop {
-            let mut query = QueryBuilder::<Db>::new("SELECT position, record FROM decisions WHERE position BETWEEN ");
-            query.push_bind(positions.start()).push(" AND ").push_bind(positions.end());
+            let mut query = sql("SELECT position, record FROM decisions WHERE position BETWEEN ");
+            query.push_bind(*positions.start()).push(" AND ").push_bind(*positions.end());
             // As bounds on the position, so that the rows come in order without a sort. Log time never goes back.
             query.push(" AND position >= (SELECT position FROM decisions WHERE time >= ");
             query.push_bind(search.times.start.0).push(" ORDER BY time, position LIMIT 1)");
@@ -168,7 +195,7 @@ impl View {
                 query.push(")");
             }
             query.push(format_args!(" ORDER BY position {} LIMIT {}", search.order.sql(), batch::PAGE));
-            let page: Vec<(Position, Vec<u8>)> = query.build_query_as().fetch_all(&mut self.connection).await?;
+            let page: Vec<(Position, Vec<u8>)> = query.all(&mut self.connection).await?;
             let Some((last, _)) = page.last() else { return Ok(()) };
             positions = search.order.beyond(*last, positions);
             for row in page {
@@ -192,24 +219,33 @@ impl View {
         Ok(shadow)
     }
 
-    /// Oldest first.
+    /// Those that still have their observations, oldest first.
     pub async fn segments(&mut self) -> Result<Vec<Segment>, Trouble> {
+        let lapses = self.lapses.clone();
         let query = "SELECT position, lead(position - 1, 1, $1) OVER later, time, lead(time + 1, 1, $2) OVER later \
                      FROM segments WHERE position <= $1 WINDOW later AS (ORDER BY position) ORDER BY position";
-        let rows = sqlx::query_as(query).bind(self.head.position).bind(Time::NEVER.0).fetch_all(&mut self.connection);
-        let segment = |(first, last, from, until)| Segment { positions: first..=last, times: Time(from)..Time(until) };
-        Ok(rows.await?.into_iter().map(segment).collect())
+        let rows = sql(query).bind(self.head.position).bind(Time::NEVER.0).all(&mut self.connection);
+        let segment = |(first, last, from, until): (Position, Position, i64, i64)| {
+            // Segments that have expired have no row, so the one before them would seem to go on.
+            let (last, until) = match lapses.iter().find(|lapse| first <= *lapse.positions.end()) {
+                Some(lapse) if lapse.positions.contains(&first) => return None,
+                Some(lapse) => (last.min(lapse.positions.start() - 1), until.min(lapse.since.0 + 1)),
+                None => (last, until),
+            };
+            Some(Segment { positions: first..=last, times: Time(from)..Time(until) })
+        };
+        Ok(rows.await?.into_iter().filter_map(segment).collect())
     }
 
     /// Up to two decisions whose id starts with `prefix`, which is in lower case.
     pub async fn decisions_by_id(&mut self, prefix: &str) -> Result<Vec<Entry>, Trouble> {
         let query = "SELECT position, record FROM decisions WHERE id >= $1 AND id < $1 || 'g' ORDER BY id LIMIT 2";
-        sqlx::query_as(query).bind(prefix).fetch_all(&mut self.connection).await?.into_iter().map(entry).collect()
+        sql(query).bind(prefix).all(&mut self.connection).await?.into_iter().map(entry).collect()
     }
 
     pub async fn intent(&mut self, action: Uid) -> Result<Option<Intent>, Trouble> {
-        let query = sqlx::query_as("SELECT position, record FROM actions WHERE id = $1").bind(action.to_string());
-        Ok(match query.fetch_optional(&mut self.connection).await?.map(entry).transpose()? {
+        let query = sql("SELECT position, record FROM actions WHERE id = $1").bind(&*action.to_string());
+        Ok(match query.optional(&mut self.connection).await?.map(entry).transpose()? {
             Some(Entry { record: Record { event: Event::Intended(intent), .. }, .. }) => Some(*intent),
             _ => None,
         })
@@ -217,8 +253,8 @@ impl View {
 
     /// Oldest first.
     pub async fn outcomes(&mut self, action: Uid) -> Result<Vec<Entry>, Trouble> {
-        let query = sqlx::query_as("SELECT position, record FROM outcomes WHERE action = $1 ORDER BY position");
-        query.bind(action.to_string()).fetch_all(&mut self.connection).await?.into_iter().map(entry).collect()
+        let query = sql("SELECT position, record FROM outcomes WHERE action = $1 ORDER BY position");
+        query.bind(&*action.to_string()).all(&mut self.connection).await?.into_iter().map(entry).collect()
     }
 
     /// A decision's intents, their outcomes and the ends of its removals, oldest first.
@@ -228,7 +264,7 @@ impl View {
                          WHERE action IN (SELECT id FROM actions WHERE decision = $1) \
                      UNION ALL SELECT position, record FROM removals WHERE decision = $1 \
                      ORDER BY position";
-        let found = sqlx::query_as(query).bind(decision.to_string()).fetch_all(&mut self.connection).await?;
+        let found = sql(query).bind(&*decision.to_string()).all(&mut self.connection).await?;
         found.into_iter().map(entry).collect()
     }
 }
@@ -245,8 +281,4 @@ fn without(range: RangeInclusive<Position>, mut spans: Vec<(Position, Position)>
     left.push(from..=end);
     left.retain(|range| !range.is_empty());
     left
-}
-
-fn entry((position, stored): (Position, Vec<u8>)) -> Result<Entry, Trouble> {
-    Ok(Entry { position, record: rows::decode(position, &stored)? })
 }

@@ -4,28 +4,28 @@ use std::{
     fs, io,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::LazyLock,
     time::{Duration, SystemTime},
 };
 
 use libsqlite3_sys as code;
 use sqlx::{
-    ConnectOptions, Connection as _, SqlSafeStr, Transaction,
+    ConnectOptions,
     error::DatabaseError,
-    migrate::{Migration, MigrationType, Migrator},
     sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqliteLockingMode, SqliteSynchronous},
 };
 
-use super::{Connection, Db, StoreError, Trouble};
+use super::{
+    Trouble,
+    sql::{Connection, Driver, SCHEMA, sql},
+};
 
-pub static MIGRATIONS: LazyLock<Migrator> = LazyLock::new(|| {
-    let scripts =
-        [include_str!("../../migrations/sqlite/0001_log.sql"), include_str!("../../migrations/sqlite/0002_views.sql")];
-    let migration = |(version, sql): (i64, &'static str)| {
-        Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
-    };
-    Migrator::with_migrations((1..).zip(scripts).map(migration).collect())
-});
+pub const MIGRATIONS: [&str; SCHEMA] = [
+    include_str!("../../migrations/sqlite/0001_log.sql"),
+    include_str!("../../migrations/sqlite/0002_views.sql"),
+    include_str!("../../migrations/sqlite/0003_retention.sql"),
+];
+
+pub const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"TDLg");
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -42,23 +42,14 @@ pub struct LogFile(PathBuf);
 pub struct Stamp([Option<(u64, SystemTime)>; 2]);
 
 impl LogFile {
-    pub fn at(location: &Path) -> Result<Self, StoreError> {
-        let text = location.to_string_lossy().to_lowercase();
-        let refuse = |trouble| Err(StoreError { location: "named by --store".into(), trouble });
-        match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => refuse(Trouble::Postgres),
-            Some(_) => refuse(Trouble::Url),
-            None if text.contains("password=") => refuse(Trouble::Postgres),
-            None if text.is_empty() => refuse(Trouble::Missing),
-            None => Ok(Self(location.into())),
-        }
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
     }
 
-    pub fn blame(&self, trouble: Trouble) -> StoreError {
-        StoreError { location: self.0.display().to_string(), trouble }
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
-    /// Tells this file from another that later takes its name.
     pub fn identity(&self) -> Option<(u64, u64)> {
         fs::metadata(&self.0).ok().map(|file| (file.dev(), file.ino()))
     }
@@ -90,7 +81,7 @@ impl LogFile {
             [_, None] => (options.immutable(true), Some(stamp)),
             [_, Some(_)] => (options.vfs("unix-none").locking_mode(SqliteLockingMode::Exclusive), Some(stamp)),
         };
-        Ok((options.disable_statement_logging().connect().await?, stamp))
+        Ok((connect(options).await?, stamp))
     }
 
     /// Opens the log, or makes a file that only its owner can read. SQLite gives its side files the same mode.
@@ -111,7 +102,7 @@ impl LogFile {
         if blank {
             options = options.page_size(PAGE_SIZE).auto_vacuum(SqliteAutoVacuum::Incremental);
         }
-        Ok(options.disable_statement_logging().connect().await?)
+        connect(options).await
     }
 
     /// Absolute, so that SQLite takes no name for a URI, and past any link, where its side files are.
@@ -129,43 +120,45 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+pub async fn connect(options: SqliteConnectOptions) -> Result<Connection, Trouble> {
+    Ok(Connection::new(Driver::Sqlite(options.disable_statement_logging().connect().await?)))
+}
+
 /// A database with nothing in it, as a crash during creation leaves, counts as missing.
-pub async fn require_ours(connection: &mut Connection) -> Result<(), Trouble> {
-    let query = "SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id";
-    match sqlx::query_as::<_, (i32, i64)>(query).fetch_one(connection).await? {
-        (APPLICATION_ID, _) => Ok(()),
-        (0, 0) => Err(Trouble::Missing),
+pub async fn require_ours(connection: &mut Connection, stamp: Option<&Stamp>) -> Result<(), Trouble> {
+    let query = "SELECT application_id, (SELECT count(*) FROM sqlite_schema), page_size \
+                 FROM pragma_application_id, pragma_page_size";
+    match (sql(query).one::<(i32, i64, i64)>(connection).await?, stamp) {
+        // SQLite reads the missing end of a page as zeros.
+        ((APPLICATION_ID, _, page), Some(Stamp([Some((length, _)), None])))
+            if !length.is_multiple_of(page.unsigned_abs()) =>
+        {
+            Err(Trouble::Damaged("it is cut short".into()))
+        }
+        ((APPLICATION_ID, ..), _) => Ok(()),
+        ((0, 0, _), _) => Err(Trouble::Missing),
         _ => Err(Trouble::NotALog),
     }
 }
 
-/// SQLite reads the missing end of a page as zeros.
-pub async fn require_whole_pages(connection: &mut Connection, stamp: Option<&Stamp>) -> Result<(), Trouble> {
-    let page: u32 = sqlx::query_scalar("PRAGMA page_size").fetch_one(connection).await?;
-    match stamp {
-        Some(Stamp([Some((length, _)), None])) if !length.is_multiple_of(page.into()) => {
-            Err(Trouble::Damaged("it is cut short".into()))
-        }
-        _ => Ok(()),
-    }
-}
-
-pub async fn begin_write(connection: &mut Connection) -> Result<Transaction<'_, Db>, Trouble> {
-    Ok(connection.begin_with("BEGIN IMMEDIATE").await?)
-}
-
-/// Ends any statement that is still running at `deadline`.
-pub async fn interrupt_at(connection: &mut Connection, deadline: std::time::Instant) -> Result<(), Trouble> {
-    connection.lock_handle().await?.set_progress_handler(10_000, move || std::time::Instant::now() < deadline);
-    Ok(())
-}
-
 /// Checks the file's structure, and that each SQL index agrees with its table.
 pub async fn check_structure(connection: &mut Connection) -> Result<(), Trouble> {
-    match sqlx::query_scalar::<_, String>("PRAGMA integrity_check(1)").fetch_one(connection).await? {
-        verdict if verdict == "ok" => Ok(()),
-        verdict => Err(Trouble::Damaged(verdict.replace('\n', " "))),
+    match sql("PRAGMA integrity_check(1)").one::<(String,)>(connection).await? {
+        (verdict,) if verdict == "ok" => Ok(()),
+        (verdict,) => Err(Trouble::Damaged(verdict.replace('\n', " "))),
     }
+}
+
+/// The bytes of the pages that are in use, and of those that are free for reuse.
+pub async fn pages(connection: &mut Connection) -> Result<(i64, i64), Trouble> {
+    let query = "SELECT (page_count - freelist_count) * page_size, freelist_count * page_size \
+                 FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    sql(query).one(connection).await
+}
+
+/// Gives a few megabytes of free pages back to the file system.
+pub async fn shrink(connection: &mut Connection) -> Result<(), Trouble> {
+    connection.script("PRAGMA incremental_vacuum(256)").await
 }
 
 pub fn classify(error: &dyn DatabaseError) -> Trouble {

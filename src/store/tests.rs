@@ -1,3 +1,7 @@
+//! With `TIDELOG_TEST_POSTGRES` set to a URL, every `Log` but a `Log::file` is a schema of that database.
+
+mod keeping;
+
 use std::{
     fs,
     os::unix::fs::PermissionsExt,
@@ -5,7 +9,7 @@ use std::{
 };
 
 use futures::FutureExt;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, sqlite::SqliteConnectOptions};
+use sqlx::sqlite::SqliteConnectOptions;
 
 use super::*;
 use crate::{
@@ -62,18 +66,33 @@ pub struct Log {
 
 impl Log {
     pub fn absent() -> Self {
+        let Ok(url) = std::env::var("TIDELOG_TEST_POSTGRES") else { return Self::file() };
+        let schema = format!("log_{}", uuid::Uuid::new_v4().simple());
+        let log = Self { path: format!("{url}?options[search_path]={schema}").into(), ..Self::file() };
+        let create = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(log.edit(&format!("CREATE SCHEMA {schema}")));
+        };
+        std::thread::scope(|scope| scope.spawn(create).join().unwrap());
+        log
+    }
+
+    pub fn file() -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { path: folder.path().join("log?mode=ro#.db"), folder }
     }
 
     pub async fn of(commits: &[Vec<Record>]) -> Self {
-        let log = Self::absent();
-        let mut writer = log.writer().await.unwrap();
+        Self::absent().holding(commits).await
+    }
+
+    async fn holding(self, commits: &[Vec<Record>]) -> Self {
+        let mut writer = self.writer().await.unwrap();
         for records in commits {
             writer.append(records).await.unwrap();
         }
         writer.close().await.unwrap();
-        log
+        self
     }
 
     pub async fn writer(&self) -> Result<Writer, Trouble> {
@@ -86,12 +105,18 @@ impl Log {
 
     pub async fn edit(&self, sql: &str) {
         let mut connection = self.connect().await;
-        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+        let sql = if connection.is_sqlite() { sql.into() } else { sql.replace(" x'", r" '\x") };
+        connection.script(&sql).await.unwrap();
         connection.close().await.unwrap();
     }
 
     async fn connect(&self) -> Connection {
-        SqliteConnectOptions::new().filename(&self.path).create_if_missing(true).connect().await.unwrap()
+        match Location::at(&self.path).unwrap() {
+            Location::File(_) => {
+                sqlite::connect(SqliteConnectOptions::new().filename(&self.path).create_if_missing(true)).await.unwrap()
+            }
+            Location::Database(database) => database.connect().await.unwrap(),
+        }
     }
 
     async fn walk(&self) -> Result<Vec<Record>, Trouble> {
@@ -150,12 +175,12 @@ async fn a_restart_restores_the_last_segment() {
 
 #[tokio::test]
 async fn a_log_is_durable_private_and_readable_while_in_use() {
-    let log = Log::absent();
+    let log = Log::file();
     let mut writer = log.writer().await.unwrap();
     writer.append(&story().concat()).await.unwrap();
     let settings = "SELECT journal_mode, synchronous, page_size \
                     FROM pragma_journal_mode, pragma_synchronous, pragma_page_size";
-    let settings: (String, i64, i64) = sqlx::query_as(settings).fetch_one(&mut writer.connection).await.unwrap();
+    let settings: (String, i64, i64) = sql(settings).one(&mut writer.connection).await.unwrap();
     assert_eq!(settings, ("wal".into(), 2, 16_384));
     for suffix in ["", "-wal", "-shm"] {
         assert_eq!(fs::metadata(beside(&log.path, suffix)).unwrap().permissions().mode() & 0o777, 0o600);
@@ -165,11 +190,11 @@ async fn a_log_is_durable_private_and_readable_while_in_use() {
 
 #[tokio::test]
 async fn the_files_of_a_killed_writer_hold_every_commit() {
-    let live = Log::absent();
+    let live = Log::file();
     let mut writer = live.writer().await.unwrap();
     writer.append(&story().concat()).await.unwrap();
     for suffixes in [&["", "-wal"][..], &["", "-wal", "-shm"]] {
-        let left = Log::absent();
+        let left = Log::file();
         for suffix in suffixes {
             fs::copy(beside(&live.path, suffix), beside(&left.path, suffix)).unwrap();
         }
@@ -218,13 +243,32 @@ async fn a_deposed_writer_is_fenced() {
 }
 
 #[tokio::test]
+async fn a_writer_that_no_longer_leads_fences_nobody() {
+    let log = Log::of(&story()).await;
+    let mut leader = log.writer().await.unwrap();
+    assert_eq!(Writer::open_as(&log.path, uid(0), false, || false).await.err().unwrap().trouble, Trouble::Fenced);
+    leader.append(&at(5000, [Event::Stopped])).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_log_that_has_lost_its_end_is_not_continued() {
+    let log = Log::of(&story()).await;
+    let mut writer = log.writer().await.unwrap();
+    writer.append(&at(5000, [pod_seen(7)])).await.unwrap();
+    log.edit("DELETE FROM batches WHERE position = 13").await;
+    assert_eq!(writer.set_watched_until(Time(6000)).await.unwrap_err().trouble, Trouble::Rewound);
+    assert!(!writer.append(&at(6000, [Event::Stopped])).await.unwrap_err().is_transient());
+    assert_eq!(log.walk().await.unwrap(), story().concat());
+}
+
+#[tokio::test]
 async fn foreign_and_newer_files_are_left_alone() {
-    let log = Log::absent();
+    let log = Log::file();
     fs::write(&log.path, "not a database, but somebody's notes\n".repeat(50)).unwrap();
     assert_eq!(log.refusal().await, Trouble::NotALog);
 
     let log = Log::absent();
-    log.edit("CREATE TABLE orders (id)").await;
+    log.edit("CREATE TABLE orders (id INTEGER)").await;
     assert_eq!(log.refusal().await, Trouble::NotALog);
 
     let log = Log::absent();
@@ -241,18 +285,26 @@ async fn foreign_and_newer_files_are_left_alone() {
 
 #[tokio::test]
 async fn an_unusable_location_says_what_to_do() {
-    let log = Log::absent();
+    let log = Log::file();
     let error = Writer::open(log.path.join("log.db"), uid(0)).await.err().unwrap();
     assert!(matches!(error.trouble, Trouble::Unwritable(_)) && error.to_string().contains("--store"), "{error}");
-    let error = Writer::open("postgres://app:swordfish@db/log", uid(0)).await.err().unwrap();
-    assert!(error.trouble == Trouble::Postgres && !error.to_string().contains("swordfish"), "{error}");
+    // A port that is bound and not listened on refuses connections.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = closed.local_addr().unwrap();
+    let error = Writer::open(format!("postgres://app:swordfish@{address}/log"), uid(0)).await.err().unwrap();
+    assert!(error.to_string().starts_with(&format!("the log postgres://{address}/log cannot be reached")), "{error}");
+    for location in ["mysql://app:swordfish@db/log", "postgres://app:sword/fish@db/log", "host=db password=swordfish"] {
+        let error = Location::at(location).unwrap_err();
+        assert!(error.trouble == Trouble::Url && !error.to_string().contains("sword"), "{error}");
+    }
     assert_eq!(log.walk().await, Err(Trouble::Missing));
     assert!(log.files().is_empty());
 }
 
 #[tokio::test]
 async fn a_read_only_log_can_be_read_and_is_written_once_that_is_mended() {
-    let log = Log::of(&story()).await;
+    let log = Log::file().holding(&story()).await;
     fs::set_permissions(&log.path, fs::Permissions::from_mode(0o400)).unwrap();
     assert!(matches!(log.refusal().await, Trouble::Unwritable(_)));
     assert_eq!(log.walk().await.unwrap(), story().concat());
@@ -262,20 +314,20 @@ async fn a_read_only_log_can_be_read_and_is_written_once_that_is_mended() {
 
 #[tokio::test]
 async fn a_full_disk_loses_nothing_once_there_is_room() {
-    let log = Log::of(&story()).await;
+    let log = Log::file().holding(&story()).await;
     let mut writer = log.writer().await.unwrap();
     let records = at(5000, (0..5000).map(pod_seen));
-    sqlx::query("PRAGMA max_page_count = 1").execute(&mut writer.connection).await.unwrap();
+    writer.connection.script("PRAGMA max_page_count = 1").await.unwrap();
     let error = writer.append(&records).await.unwrap_err();
     assert!(error.trouble == Trouble::Full && error.is_transient(), "{error}");
-    sqlx::query("PRAGMA max_page_count = 10000").execute(&mut writer.connection).await.unwrap();
+    writer.connection.script("PRAGMA max_page_count = 10000").await.unwrap();
     writer.append(&records).await.unwrap();
     assert_eq!(log.walk().await.unwrap(), [story().concat(), records].concat());
 }
 
 #[tokio::test]
 async fn a_log_that_was_deleted_under_its_writer_takes_no_more() {
-    let log = Log::of(&story()).await;
+    let log = Log::file().holding(&story()).await;
     let mut writer = log.writer().await.unwrap();
     fs::remove_file(&log.path).unwrap();
     assert!(matches!(writer.append(&at(5000, [Event::Stopped])).await.unwrap_err().trouble, Trouble::Damaged(_)));
@@ -283,7 +335,7 @@ async fn a_log_that_was_deleted_under_its_writer_takes_no_more() {
 
 #[tokio::test]
 async fn a_truncated_file_is_refused() {
-    let log = Log::of(&story()).await;
+    let log = Log::file().holding(&story()).await;
     let whole = fs::read(&log.path).unwrap();
     for length in [10, 100, 16_384, whole.len() / 2, whole.len() - 16_384, whole.len() - 1] {
         fs::write(&log.path, &whole[..length]).unwrap();
@@ -294,7 +346,7 @@ async fn a_truncated_file_is_refused() {
 
 #[tokio::test]
 async fn a_flipped_bit_never_passes_for_another_history() {
-    let log = Log::of(&story()).await;
+    let log = Log::file().holding(&story()).await;
     let whole = fs::read(&log.path).unwrap();
     let used: Vec<_> = (0..whole.len()).filter(|at| whole[*at] != 0).collect();
     let mut caught = 0;
@@ -335,7 +387,7 @@ async fn a_damaged_last_segment_is_not_written_to() {
     for edit in ["UPDATE batches SET payload = x'00' WHERE position = 7", "DELETE FROM batches WHERE position = 10"] {
         let log = Log::of(&story()).await;
         log.edit(edit).await;
-        assert!(matches!(log.refusal().await, Trouble::Damaged(_)), "{edit}");
+        assert!(matches!(log.refusal().await, Trouble::Damaged(_) | Trouble::DamagedDatabase(_)), "{edit}");
     }
 }
 
@@ -347,7 +399,7 @@ async fn the_chain_and_the_rows_outlive_payloads() {
     assert_eq!(log.reader().read(async |view| view.consequences(uid(1)).await).await.unwrap().len(), 2);
     log.writer().await.unwrap().close().await.unwrap();
     log.edit("UPDATE outcomes SET kind = 'failed' WHERE position = 6").await;
-    assert!(matches!(log.walk().await, Err(Trouble::Damaged(_))));
+    assert!(matches!(log.walk().await, Err(Trouble::Damaged(_) | Trouble::DamagedDatabase(_))));
 }
 
 #[tokio::test]
@@ -366,11 +418,10 @@ async fn a_published_head_shows_a_cut_or_rewritten_tail() {
 #[tokio::test]
 async fn decisions_and_their_outcomes_can_be_read_with_sql() {
     let log = Log::of(&story()).await;
-    let query = "SELECT d.detail ->> '$.pods[0].pods[0].name', a.kind, a.node_group, o.kind FROM decisions d \
-                 JOIN actions a ON a.decision = d.id JOIN outcomes o ON o.action = a.id WHERE d.time = 4000";
-    let row: (String, String, String, String) =
-        sqlx::query_as(query).fetch_one(&mut log.connect().await).await.unwrap();
-    assert_eq!(row, ("web-2".into(), "grow".into(), "b'; --".into(), "done".into()));
+    let query = "SELECT v.pod, c.kind, u.node_group, c.outcome, u.to_size FROM pod_verdicts v \
+                 JOIN calls c ON c.decision = v.decision JOIN scale_ups u ON u.decision = v.decision WHERE v.time = 4000";
+    let row: (String, String, String, String, i64) = sql(query).one(&mut log.connect().await).await.unwrap();
+    assert_eq!(row, ("web-2".into(), "grow".into(), "b'; --".into(), "done".into(), 2));
 }
 
 #[tokio::test]
@@ -437,7 +488,7 @@ async fn bytes_for_a_pod(pods: u32, pods_per_commit: u32) -> u64 {
     };
     let size = |log: Log| fs::metadata(&log.path).unwrap().len();
     let commits: Vec<_> = (0..pods / pods_per_commit).map(commit).collect();
-    (size(Log::of(&commits).await) - size(Log::of(&[]).await)) / u64::from(pods)
+    (size(Log::file().holding(&commits).await) - size(Log::file().holding(&[]).await)) / u64::from(pods)
 }
 
 #[tokio::test]

@@ -1,19 +1,18 @@
 //! The one writer of a log.
 
-use std::path::Path;
-
-use sqlx::{Connection as _, Transaction};
+use std::{cmp::Ordering, path::Path};
 
 use super::{
-    Batch, Connection, Db, Head, HeadCheck, Position, StoreError, Trouble, View,
+    Batch, Connection, Head, HeadCheck, Location, Occupancy, Position, StoreError, Trouble, View,
     batch::{self, Sealed},
     facts::{self, Distiller},
     index::{self, Stretch},
-    reader::{Links, Meta},
+    reader::{self, Links, Meta},
     rows,
-    sqlite::{self, LogFile},
+    sql::{Sql, sql},
 };
 use crate::{
+    config::Retention,
     event::{FORMAT_VERSION, Record},
     model::{Time, Uid},
 };
@@ -32,9 +31,11 @@ pub struct Writer {
 
 /// What makes the log this writer's.
 struct Claim {
-    file: LogFile,
+    location: Location,
     identity: Option<(u64, u64)>,
     epoch: i64,
+    /// A call to Postgres has failed, so the connection may be broken, or lead to what is now a standby.
+    must_reconnect: bool,
 }
 
 #[derive(Clone)]
@@ -45,37 +46,49 @@ struct Tip {
 }
 
 impl Writer {
-    /// Opens the log of `cluster`, or creates it. A file that is refused is left exactly as it was.
+    /// Opens the log of `cluster`, or creates it. A log that is refused is left exactly as it was.
     pub async fn open(location: impl AsRef<Path>, cluster: Uid) -> Result<Self, StoreError> {
-        Self::open_as(location, cluster, false).await
+        Self::open_as(location, cluster, false, || true).await
     }
 
     /// A log is of shadow runs or of live ones. The other kind is refused before its writer is fenced.
-    pub async fn open_as(location: impl AsRef<Path>, cluster: Uid, shadow: bool) -> Result<Self, StoreError> {
-        let file = LogFile::at(location.as_ref())?;
-        Self::take_over(file.clone(), cluster, shadow).await.map_err(|trouble| file.blame(trouble))
+    /// `still_leads` is asked while no other can write, so that a leader that was frozen never fences its successor.
+    pub async fn open_as(
+        location: impl AsRef<Path>,
+        cluster: Uid,
+        shadow: bool,
+        still_leads: impl Fn() -> bool,
+    ) -> Result<Self, StoreError> {
+        let location = Location::at(location)?;
+        Self::take_over(location.clone(), cluster, shadow, still_leads).await.map_err(|trouble| location.blame(trouble))
     }
 
-    async fn take_over(file: LogFile, cluster: Uid, shadow: bool) -> Result<Self, Trouble> {
-        let blank = match inspect(&file, cluster, shadow).await {
+    async fn take_over(
+        location: Location,
+        cluster: Uid,
+        shadow: bool,
+        still_leads: impl Fn() -> bool,
+    ) -> Result<Self, Trouble> {
+        let blank = match inspect(&location, cluster, shadow).await {
             Err(Trouble::Missing) => true,
             other => other.map(|()| false)?,
         };
-        let mut connection = file.open_to_write(blank).await?;
-        let mut transaction = sqlite::begin_write(&mut connection).await?;
-        sqlite::MIGRATIONS.run_direct(None, &mut *transaction, false).await?;
-        let create = "INSERT INTO meta (format, cluster, epoch) SELECT $1, $2, 0 WHERE NOT EXISTS (SELECT 1 FROM meta)";
-        sqlx::query(create).bind(FORMAT_VERSION).bind(cluster.to_string()).execute(&mut *transaction).await?;
-        let meta = Meta::read(&mut transaction).await?;
-        require_cluster(&meta, cluster)?;
-        let claim = sqlx::query_scalar("UPDATE meta SET epoch = epoch + 1, format = $1 RETURNING epoch");
-        let epoch = claim.bind(FORMAT_VERSION).fetch_one(&mut *transaction).await?;
-        let tip = Tip::find(&mut transaction, cluster).await?;
-        if facts::is_empty(&mut transaction).await? {
-            rebuild_facts(&mut transaction, cluster).await?;
+        let mut connection = location.open_to_write(blank).await?;
+        connection.migrate(found(cluster)).await?;
+        connection.begin_write().await?;
+        if !still_leads() {
+            return Err(Trouble::Fenced);
         }
-        transaction.commit().await?;
-        let claim = Claim { identity: file.identity(), file, epoch };
+        let meta = Meta::read(&mut connection).await?;
+        require_cluster(&meta, cluster)?;
+        let claim = sql("UPDATE meta SET epoch = epoch + 1, format = $1 RETURNING epoch");
+        let epoch = claim.bind(i64::from(FORMAT_VERSION)).number(&mut connection).await?;
+        let tip = Tip::find(&mut connection, cluster).await?;
+        if facts::is_empty(&mut connection).await? {
+            rebuild_facts(&mut connection, cluster).await?;
+        }
+        connection.commit().await?;
+        let claim = Claim { identity: location.identity(), location, epoch, must_reconnect: false };
         Ok(Self { connection, claim, meta, tip, unconfirmed: Vec::new(), distiller: None })
     }
 
@@ -95,7 +108,7 @@ impl Writer {
     /// Hands `apply` each record of the last segment, checking the chain as it goes.
     pub async fn restore(&mut self, apply: impl FnMut(&Record)) -> Result<(), StoreError> {
         let restored = fold_last_segment(&mut self.connection, self.meta.cluster, apply).await;
-        self.distiller = Some(restored.map_err(|trouble| self.claim.file.blame(trouble))?);
+        self.distiller = Some(restored.map_err(|trouble| self.claim.location.blame(trouble))?);
         Ok(())
     }
 
@@ -104,33 +117,41 @@ impl Writer {
     /// After an error or a cancellation, call again with the same records, and any newer ones behind them. If the
     /// earlier commit went through after all, its records are not written a second time.
     pub async fn append(&mut self, records: &[Record]) -> Result<Head, StoreError> {
-        self.try_append(records).await.map_err(|trouble| self.claim.file.blame(trouble))
+        let appended = self.try_append(records).await;
+        self.settle(appended).await
     }
 
     async fn try_append(&mut self, mut records: &[Record]) -> Result<Head, Trouble> {
-        let mut transaction = self.claim.begin(&mut self.connection).await?;
-        let stored = Head::at(&mut transaction, self.meta.cluster, Position::MAX).await?;
+        let connection = &mut self.connection;
+        self.claim.begin(connection).await?;
+        let stored = Head::at(connection, self.meta.cluster, Position::MAX).await?;
         // `tip` moves only once the caller has been told, so it is where the caller's records begin.
         let mut tip = self.tip.clone();
         if stored != tip.head {
-            let landed = self.unconfirmed.iter().find(|landed| landed.head == stored);
-            let landed = landed.ok_or_else(|| Trouble::Damaged("its end was changed while it was in use".into()))?;
-            records = &records[landed_prefix(&mut transaction, tip.head, records).await?..];
+            let landed = self.unconfirmed.iter().find(|landed| landed.head == stored).ok_or_else(|| {
+                let is_failover = !connection.is_sqlite() && stored.position < tip.head.position;
+                if is_failover {
+                    Trouble::Rewound
+                } else {
+                    Trouble::Damaged("its end was changed while it was in use".into())
+                }
+            })?;
+            records = &records[landed_prefix(connection, tip.head, records).await?..];
             tip = landed.clone();
         }
         let mut distiller = match self.distiller.take() {
             Some(distiller) => distiller,
-            None => fold_last_segment(&mut transaction, self.meta.cluster, |_| {}).await?,
+            None => fold_last_segment(connection, self.meta.cluster, |_| {}).await?,
         };
         for Sealed { batch, records, rows } in batch::seal(tip.head, records)? {
-            batch.insert(&mut transaction).await?;
-            rows.insert(&mut transaction).await?;
-            facts::insert(&mut transaction, &distiller.distil(batch.position, records)).await?;
-            tip.advance(&mut transaction, &batch, records).await?;
+            batch.insert(connection).await?;
+            rows.insert(connection).await?;
+            facts::insert(connection, &distiller.distil(batch.position, records)).await?;
+            tip.advance(connection, &batch, records).await?;
         }
         self.unconfirmed.retain(|attempt| attempt.head == stored);
         self.unconfirmed.push(tip.clone());
-        transaction.commit().await?;
+        connection.commit().await?;
         self.unconfirmed.clear();
         (self.tip, self.distiller) = (tip, Some(distiller));
         Ok(self.tip.head)
@@ -139,36 +160,76 @@ impl Writer {
     /// Overwrites the time until which the cluster is known to have been watched.
     pub async fn set_watched_until(&mut self, time: Time) -> Result<(), StoreError> {
         let write = async {
-            let mut transaction = self.claim.begin(&mut self.connection).await?;
-            sqlx::query("UPDATE meta SET watched_until = $1").bind(time.0).execute(&mut *transaction).await?;
-            Ok(transaction.commit().await?)
+            self.claim.begin(&mut self.connection).await?;
+            // It would vouch for a time whose records a failover has lost.
+            if Head::at(&mut self.connection, self.meta.cluster, Position::MAX).await?.position < self.tip.head.position
+            {
+                return Err(Trouble::Rewound);
+            }
+            sql("UPDATE meta SET watched_until = $1").bind(time.0).run(&mut self.connection).await?;
+            self.connection.commit().await
         };
-        write.await.map_err(|trouble| self.claim.file.blame(trouble))?;
+        let written = write.await;
+        self.settle(written).await?;
         self.meta.watched_until = Some(time);
         Ok(())
     }
 
-    /// Whether a head that was published earlier is on this log's chain.
-    pub async fn check_head(&mut self, head: Head) -> Result<HeadCheck, StoreError> {
-        head.check(&mut self.connection, self.meta.cluster).await.map_err(|trouble| self.claim.file.blame(trouble))
+    /// Drops a little of what `retention` no longer keeps. Call it until it returns something.
+    pub async fn tidy(&mut self, retention: &Retention) -> Result<Option<Occupancy>, StoreError> {
+        let now = self.tip.time.max(self.meta.watched_until).unwrap_or_default();
+        let step = async {
+            self.claim.begin(&mut self.connection).await?;
+            let occupancy = retention.step(&mut self.connection, self.meta.cluster, now).await?;
+            self.connection.commit().await.map(|()| occupancy)
+        };
+        let stepped = step.await;
+        self.settle(stepped).await
     }
 
-    /// Folds the write-ahead log into the file, so that the log is one file again. Dropping the writer loses nothing.
+    /// Whether a head that was published earlier is on this log's chain.
+    pub async fn check_head(&mut self, head: Head) -> Result<HeadCheck, StoreError> {
+        head.check(&mut self.connection, self.meta.cluster).await.map_err(|trouble| self.claim.location.blame(trouble))
+    }
+
+    /// Folds SQLite's write-ahead log into the file, so that the log is one file again. Dropping it loses nothing.
     pub async fn close(self) -> Result<(), StoreError> {
-        self.connection.close().await.map_err(|error| self.claim.file.blame(error.into()))
+        self.connection.close().await.map_err(|trouble| self.claim.location.blame(trouble))
+    }
+
+    /// Ends a write that has failed.
+    async fn settle<T>(&mut self, result: Result<T, Trouble>) -> Result<T, StoreError> {
+        let Err(trouble) = &result else { return result.map_err(|trouble| self.claim.location.blame(trouble)) };
+        self.claim.must_reconnect = !self.connection.is_sqlite();
+        if !matches!(trouble, Trouble::Unreachable(_)) {
+            self.connection.roll_back().await;
+        }
+        Err(self.claim.location.blame(trouble.clone()))
     }
 }
 
 impl Claim {
-    async fn begin<'a>(&self, connection: &'a mut Connection) -> Result<Transaction<'a, Db>, Trouble> {
+    async fn begin(&mut self, connection: &mut Connection) -> Result<(), Trouble> {
         // Writes to a deleted file succeed, and are not durable.
-        if self.file.identity() != self.identity {
+        if self.location.identity() != self.identity {
             return Err(Trouble::Damaged("it was removed or replaced while it was in use".into()));
         }
-        let mut transaction = sqlite::begin_write(connection).await?;
-        let epoch: i64 = sqlx::query_scalar("SELECT epoch FROM meta").fetch_one(&mut *transaction).await?;
-        if epoch == self.epoch { Ok(transaction) } else { Err(Trouble::Fenced) }
+        if self.must_reconnect {
+            (*connection, self.must_reconnect) = (self.location.open_to_write(false).await?, false);
+        }
+        connection.begin_write().await?;
+        match sql("SELECT epoch FROM meta").number(connection).await?.cmp(&self.epoch) {
+            Ordering::Equal => Ok(()),
+            Ordering::Greater => Err(Trouble::Fenced),
+            Ordering::Less => Err(Trouble::Rewound),
+        }
     }
+}
+
+/// Makes empty tables the log of a cluster.
+pub(super) fn found(cluster: Uid) -> Sql {
+    let create = "INSERT INTO meta (format, cluster, epoch) SELECT $1, $2, 0 WHERE NOT EXISTS (SELECT 1 FROM meta)";
+    sql(create).bind(i64::from(FORMAT_VERSION)).bind(&*cluster.to_string())
 }
 
 impl Tip {
@@ -176,8 +237,7 @@ impl Tip {
     async fn find(connection: &mut Connection, cluster: Uid) -> Result<Self, Trouble> {
         let indexed = index::end(connection).await?;
         let head = Head::at(connection, cluster, indexed).await?;
-        let query = "SELECT last_time FROM batches ORDER BY position DESC LIMIT 1";
-        let time = sqlx::query_scalar(query).fetch_optional(&mut *connection).await?.map(Time);
+        let time = reader::last_time(connection).await?;
         let mut tip = Self { head, time, stretch: Stretch::default() };
         let mut links = Links::between(head, Position::MAX);
         while let Some(batch) = links.next(connection).await? {
@@ -197,8 +257,8 @@ impl Tip {
 }
 
 /// Looks at the log read-only, for any reason to refuse it.
-async fn inspect(file: &LogFile, cluster: Uid, shadow: bool) -> Result<(), Trouble> {
-    let (mut view, _) = View::open(file).await?;
+async fn inspect(location: &Location, cluster: Uid, shadow: bool) -> Result<(), Trouble> {
+    let (mut view, _) = View::open(location).await?;
     let check = async {
         require_cluster(&view.meta, cluster)?;
         rows::check_no_strays(&mut view.connection).await?;
@@ -239,7 +299,7 @@ async fn fold_last_segment(
     let query = "SELECT (SELECT coalesce(max(position), 1) - 1 FROM segments \
                  WHERE position <= (SELECT max(position) FROM checkpoint_ends)), \
                  (SELECT coalesce(max(position), 1) - 1 FROM segments)";
-    let (before_whole, before_last) = sqlx::query_as(query).fetch_one(&mut *connection).await?;
+    let (before_whole, before_last) = sql(query).one(connection).await?;
     let mut links = Links::between(Head::at(connection, cluster, before_whole).await?, before_last);
     while let Some(batch) = links.next(connection).await? {
         distiller.distil(batch.position, &batch.records()?.unwrap_or_default());
@@ -263,7 +323,7 @@ async fn rebuild_facts(connection: &mut Connection, cluster: Uid) -> Result<(), 
 
 async fn last_segment(connection: &mut Connection, cluster: Uid) -> Result<Links, Trouble> {
     let query = "SELECT coalesce(max(position), 1) - 1 FROM segments";
-    let before = sqlx::query_scalar(query).fetch_one(&mut *connection).await?;
+    let before = sql(query).number(connection).await?;
     Ok(Links::between(Head::at(connection, cluster, before).await?, Position::MAX))
 }
 

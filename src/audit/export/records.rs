@@ -46,6 +46,7 @@ impl Question for Records {
     async fn answer(&self, reader: &Reader, now: Time) -> Result<Chunk, AuditError> {
         let asked = self.window.resolve(now)?;
         let read = async |view: &mut View| {
+            let asked = view.replay_start(asked.start)..asked.end;
             let end = view.last_moment().await?.map_or(asked.end, |last| asked.end.min(last + Span(1)));
             let segments = view.segments().await?;
             let Some(oldest) = segments.first().filter(|oldest| oldest.times.start.max(asked.start) < end) else {

@@ -46,7 +46,8 @@ pub async fn read(
 ) -> Result<Period, AuditError> {
     let mut period = Period { from: times.start, until: times.end.min(now), unwatched: Vec::new() };
     let read_all = async |view: &mut View| {
-        let (mut stream, mut origin) = (view.stream_from(times.start).await?, None);
+        let start = view.replay_start(times.start);
+        let (mut stream, mut origin) = (view.stream_from(start).await?, None);
         while let Some(batch) = stream.next().await?.filter(|batch| batch.first_time < times.end) {
             let origin = *origin.get_or_insert_with(|| {
                 progress.begin("reading the log", (period.until - batch.first_time).0.unsigned_abs());

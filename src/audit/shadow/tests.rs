@@ -156,11 +156,14 @@ async fn a_live_log_and_a_shadow_log_are_not_confused() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log.db");
         let (first, rest) = records.split_at(records.len() / 2);
-        let mut writer = Writer::open_as(&path, Uid::default(), shadow).await.unwrap();
+        let mut writer = Writer::open_as(&path, Uid::default(), shadow, || true).await.unwrap();
         writer.append(first).await.unwrap();
-        assert_eq!(Writer::open_as(&path, Uid::default(), !shadow).await.err().map(|it| it.trouble), Some(refusal));
+        assert_eq!(
+            Writer::open_as(&path, Uid::default(), !shadow, || true).await.err().map(|it| it.trouble),
+            Some(refusal)
+        );
         // It was not fenced.
         writer.append(rest).await.unwrap();
-        Writer::open_as(&path, Uid::default(), shadow).await.unwrap();
+        Writer::open_as(&path, Uid::default(), shadow, || true).await.unwrap();
     }
 }

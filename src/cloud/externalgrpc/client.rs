@@ -37,6 +37,7 @@ struct Settings {
 
 pub struct Client {
     grpc: Grpc<Channel>,
+    service: &'static str,
     timeout: Duration,
     pub address: String,
 }
@@ -54,10 +55,14 @@ impl Client {
         if timeout.is_zero() {
             return Err("`grpc_timeout` must be above zero, such as 5s".into());
         }
+        Ok(Self::of(SERVICE, settings.endpoint()?, timeout, settings.address))
+    }
+
+    pub fn of(service: &'static str, endpoint: Endpoint, timeout: Duration, address: String) -> Self {
         // Connecting gives up before the call does, so that a write that never left is known not to have.
-        let endpoint = settings.endpoint()?.connect_timeout(timeout.mul_f64(0.8)).tcp_keepalive(Some(TCP_KEEPALIVE));
+        let endpoint = endpoint.connect_timeout(timeout.mul_f64(0.8)).tcp_keepalive(Some(TCP_KEEPALIVE));
         let grpc = Grpc::new(endpoint.connect_lazy()).max_decoding_message_size(MAX_REPLY_BYTES);
-        Ok(Self { grpc, timeout, address: settings.address })
+        Self { grpc, service, timeout, address }
     }
 
     pub async fn call<Request, Reply>(&self, method: &'static str, request: Request) -> Result<Reply, CallError>
@@ -66,7 +71,7 @@ impl Client {
         Reply: prost::Message + Default + 'static,
     {
         let mut grpc = self.grpc.clone();
-        let path = format!("/{SERVICE}/{method}").parse().expect("method names are valid in a path");
+        let path = format!("/{}/{method}", self.service).parse().expect("method names are valid in a path");
         let mut request = tonic::Request::new(request);
         request.set_timeout(self.timeout);
         let call = async {
@@ -103,14 +108,9 @@ impl Client {
 
 impl Settings {
     fn endpoint(&self) -> Result<Endpoint, String> {
-        let bad_address = || format!("`address` must be host:port, not {:?}", scrub(&self.address));
-        let (host, port) = self.address.rsplit_once(':').ok_or_else(bad_address)?;
-        if host.is_empty() || host.contains(['/', '@']) || port.parse::<u16>().is_err() {
-            return Err(bad_address());
-        }
         let plaintext = self.cert.as_ref().is_none_or(|path| path.as_os_str().is_empty());
-        let scheme = if plaintext { "http" } else { "https" };
-        let endpoint = Endpoint::from_shared(format!("{scheme}://{}", self.address)).map_err(|_| bad_address())?;
+        let (endpoint, tls) = endpoint(if plaintext { "http" } else { "https" }, &self.address)
+            .ok_or_else(|| format!("`address` must be host:port, not {:?}", scrub(&self.address)))?;
         if plaintext {
             return Ok(endpoint);
         }
@@ -122,8 +122,7 @@ impl Settings {
                 format!("mutual TLS needs `cert`, `key` and `cacert`, and `{key}: {path}` {error}")
             })
         };
-        let tls = ClientTlsConfig::new()
-            .domain_name(host.trim_matches(['[', ']']))
+        let tls = tls
             .identity(Identity::from_pem(read("cert", &self.cert)?, read("key", &self.key)?))
             .ca_certificate(Certificate::from_pem(read("cacert", &self.cacert)?));
         endpoint.tls_config(tls).map_err(|error| {
@@ -133,6 +132,15 @@ impl Settings {
             )
         })
     }
+}
+
+/// For `host:port`, with the TLS settings that expect that host.
+pub fn endpoint(scheme: &str, address: &str) -> Option<(Endpoint, ClientTlsConfig)> {
+    let is_plain =
+        |(host, port): &(&str, &str)| !host.is_empty() && !host.contains(['/', '@']) && port.parse::<u16>().is_ok();
+    let (host, _) = address.rsplit_once(':').filter(is_plain)?;
+    let endpoint = Endpoint::from_shared(format!("{scheme}://{address}")).ok()?;
+    Some((endpoint, ClientTlsConfig::new().domain_name(host.trim_matches(['[', ']']))))
 }
 
 pub struct CallError {

@@ -61,7 +61,7 @@ pub fn machine(node: &wire::Node) -> Result<Machine, Fault> {
 }
 
 pub fn template_ref(wire::Node { metadata, spec, .. }: wire::Node) -> wire::NodeRef {
-    let wire::Metadata { name, labels, annotations } = metadata;
+    let wire::Metadata { name, labels, annotations, .. } = metadata;
     wire::NodeRef { provider_id: spec.provider_id, name, labels, annotations }
 }
 
@@ -128,7 +128,7 @@ pub fn probe_pod(resource: &str, amount: &str) -> wire::Pod {
     let container = wire::Container { name: "probe".into(), resources: wire::Requirements { requests } };
     wire::Pod {
         metadata: wire::Metadata { name: "price-probe".into(), ..Default::default() },
-        spec: wire::PodSpec { containers: vec![container] },
+        spec: wire::PodSpec { containers: vec![container], ..Default::default() },
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod convert;
+mod expander;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -13,6 +14,7 @@ use std::{
 
 use async_trait::async_trait;
 use client::Client;
+pub use expander::GrpcExpander;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::{Cloud, Description, SetupError};

@@ -224,6 +224,10 @@ pub struct Node {
 pub struct Metadata {
     #[prost(string, tag = "1")]
     pub name: String,
+    #[prost(string, tag = "3")]
+    pub namespace: String,
+    #[prost(string, tag = "5")]
+    pub uid: String,
     #[prost(btree_map = "string, string", tag = "11")]
     pub labels: BTreeMap<String, String>,
     #[prost(btree_map = "string, string", tag = "12")]
@@ -274,6 +278,10 @@ pub struct Pod {
 pub struct PodSpec {
     #[prost(message, repeated, tag = "2")]
     pub containers: Vec<Container>,
+    #[prost(btree_map = "string, string", tag = "7")]
+    pub node_selector: BTreeMap<String, String>,
+    #[prost(int32, optional, tag = "25")]
+    pub priority: Option<i32>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    config::Amendment,
+    config::{self, Amendment},
     manifest::{self, PRIORITY_CONFIG_MAP},
     model::Priorities,
 };
@@ -11,18 +11,35 @@ use crate::{
 const ONE_CONTAINER: &str = "expected one container that runs cluster-autoscaler or tidelog with --cloud-provider";
 
 pub fn read(text: &str) -> Result<(Amendment, Option<Priorities>), String> {
-    let (mut amendment, mut table) = (None, None);
+    let (mut found, mut table, mut files) = (None, None, Vec::new());
     let take = |object: Value, _| {
         let containers = object["spec"]["template"]["spec"]["containers"].as_array();
         for flags in containers.into_iter().flatten().filter_map(flags) {
-            if amendment.replace(Amendment::parse(&flags).map_err(|error| error.to_string())?).is_some() {
+            Amendment::parse(&flags).map_err(|error| error.to_string())?;
+            if found.replace(flags).is_some() {
                 return Err(format!("{ONE_CONTAINER}, and found a second"));
             }
         }
+        files.extend(
+            object["data"].as_object().filter(|_| object["kind"] == "ConfigMap").cloned().into_iter().flatten(),
+        );
         take_table(&object, &mut table)
     };
     manifest::each_object(text, take).map_err(|error| error.to_string())?;
-    Ok((amendment.ok_or_else(|| format!("{ONE_CONTAINER}, and found 0"))?, table))
+    let flags = with_policy_file(found.ok_or_else(|| format!("{ONE_CONTAINER}, and found 0"))?, &files)?;
+    Ok((Amendment::parse(&flags).map_err(|error| error.to_string())?, table))
+}
+
+/// `files` are the keys and values of the ConfigMaps, of which the policy file is mounted.
+fn with_policy_file(mut flags: Vec<String>, files: &[(String, Value)]) -> Result<Vec<String>, String> {
+    let path = flags.iter().rev().find_map(|flag| flag.strip_prefix("--policy-file="));
+    let Some(name) = path.and_then(|path| path.rsplit('/').next()) else { return Ok(flags) };
+    let text = files.iter().find(|(key, _)| key == name).and_then(|(_, text)| text.as_str());
+    let text = text.ok_or_else(|| format!("no ConfigMap has the key {name}, which --policy-file names"))?;
+    let outranking = config::flags_in(text).map_err(|error| format!("in {name}: {error}"))?;
+    let name_of = |flag: &str| flag.split_once('=').map(|(name, _)| name.to_owned());
+    flags.retain(|flag| !outranking.iter().any(|other| name_of(other) == name_of(flag)));
+    Ok([flags, outranking].concat())
 }
 
 /// Reads the priority expander's ConfigMap, among any other objects, or else just its table.

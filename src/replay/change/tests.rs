@@ -52,6 +52,18 @@ fn opening(request: &ChangeRequest) -> Result<String, ChangeError> {
 }
 
 #[test]
+fn a_charts_policy_file_outranks_its_flags() {
+    let command = "[tidelog, --cloud-provider=externalgrpc, --startup-taint=flag, --max-nodes-total=7, --policy-file=/etc/policy.yaml]";
+    let deployment =
+        format!("{{kind: Deployment, spec: {{template: {{spec: {{containers: [{{command: {command}}}]}}}}}}}}");
+    let map = "{kind: ConfigMap, metadata: {name: policy}, data: {policy.yaml: 'startup-taint: file'}}";
+    let change = |text: &str| Change::parse(&ChangeRequest { helm: file(text), ..ChangeRequest::default() });
+    let policy = world(&change(&format!("{deployment}\n---\n{map}")).unwrap()).policy;
+    assert_eq!((policy.templates.startup_taints, policy.limits.max_nodes), (vec!["file".into()], Some(7)));
+    assert!(change(&deployment).is_err_and(|error| error.to_string().contains("no ConfigMap has the key policy.yaml")));
+}
+
+#[test]
 fn every_part_of_a_change_is_told_and_reaches_the_fold() {
     let request = ChangeRequest {
         flags: texts(&["--expander=price,random", "--startup-taint=new", "--v=4"]),

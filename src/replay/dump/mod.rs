@@ -59,8 +59,12 @@ pub fn decide(dumps: &[Upload], groups: &Upload, policy: Policy, now: Time) -> R
             engine.handle(start, answer(&groups, command));
         }
     }
-    let mut records = engine.poll(now).records.into_iter();
-    let decided = records.rfind(|record| matches!(record.event, Event::Decided(_)));
+    let mut output = engine.poll(now);
+    if output.commands.iter().any(|command| matches!(command, Command::Consult(_))) {
+        engine.handle(now, Input::Advice(Consultation::unanswered()));
+        output = engine.poll(now);
+    }
+    let decided = output.records.into_iter().rfind(|record| matches!(record.event, Event::Decided(_)));
     let lines = decided.iter().flat_map(|record| narrate(record, None, Level::Detail)).collect();
     let plan = match decided {
         Some(Record { event: Event::Decided(decision), .. }) => decision.plan,
@@ -80,6 +84,7 @@ fn answer(groups: &Groups, command: Command) -> Input {
         Command::DescribeGroup { group, .. } => {
             Input::GroupDetails(group.clone(), Ok(Box::new(groups.details(&group))))
         }
+        Command::Consult(_) => Input::Advice(Consultation::unanswered()),
         _ => unreachable!("shadow mode only reads the cloud"),
     }
 }

@@ -1,7 +1,10 @@
 //! What a simulation of this period had to take for granted.
 
 use super::{Study, supply::OUTAGE_REACH, survey::DEFAULT_BOOT};
-use crate::report::{count, list};
+use crate::{
+    model::Expander,
+    report::{count, list},
+};
 
 impl Study<'_> {
     pub fn assumptions(&self) -> Vec<String> {
@@ -43,6 +46,9 @@ impl Study<'_> {
         if survey.policy_changes > 0 {
             let times = count(survey.policy_changes, "time");
             said.push(format!("The recorded flags changed {times}. The change is made on top of each set."));
+        }
+        if period.world.policy.scale_up.expanders.contains(&Expander::Grpc) {
+            said.push("The gRPC expander is not asked: the rest of the chain chooses.".into());
         }
         if period.world.run.shadow {
             said.push(

@@ -39,6 +39,7 @@ pub async fn follow(
         Follower { times, listener, state: State::default(), start: None, gaps: Vec::new(), mode: Mode::Dropped };
     let read = async |view: &mut View| {
         follower.times.end = follower.times.end.min(view.last_moment().await?.unwrap_or_default());
+        follower.times.start = view.replay_start(follower.times.start);
         let mut stream = view.stream_from(follower.times.start).await?;
         while let Some(batch) = stream.next().await? {
             if progress.is_cancelled() || batch.first_time > follower.times.end {

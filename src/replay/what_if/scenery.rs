@@ -24,6 +24,7 @@ impl<'a> Scenery<'a> {
 
     pub fn begin(&mut self, script: &mut Script, time: Time, world: &World) {
         let mut add = |change| _ = script.add(time, change);
+        add(Change::Brake(Box::new(world.brake.clone())));
         self.see_catalog(&world.catalog, &mut add);
         for (name, group) in &world.groups {
             let mut size = 0;
@@ -57,6 +58,7 @@ impl<'a> Scenery<'a> {
         let mut add = |change| _ = script.add(time, change);
         match event {
             Event::PolicySet(policy) => add(Change::Policy(policy.clone())),
+            Event::Braked(brake) => add(Change::Brake(brake.clone())),
             Event::CatalogRead(catalog) => self.see_catalog(catalog, &mut add),
             Event::GroupDescribed { group, details } if let Some(spec) = self.groups.get_mut(group) => {
                 spec.details = (**details).clone();

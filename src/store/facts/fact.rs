@@ -51,10 +51,12 @@ pub enum Topic {
     Load,
     /// `Usage`, at the end of each segment.
     Usage,
+    /// `Brake`.
+    Brake,
 }
 
 impl Topic {
-    pub(super) const ALL: [Self; 15] = [
+    pub(super) const ALL: [Self; 16] = [
         Self::Node,
         Self::Verdict,
         Self::Supply,
@@ -70,6 +72,7 @@ impl Topic {
         Self::Priorities,
         Self::Load,
         Self::Usage,
+        Self::Brake,
     ];
 }
 
@@ -132,6 +135,17 @@ pub enum Fact {
     Load(#[n(0)] Load),
     #[n(23)]
     Usage(#[n(0)] BTreeMap<WorkloadId, Usage>),
+    #[n(24)]
+    Brake(#[n(0)] Box<Brake>),
+}
+
+impl Fact {
+    /// Whether it holds until the next such fact of its subject, rather than telling of one moment.
+    pub(super) fn stands(&self) -> bool {
+        use Fact::*;
+        matches!(self, Node(_) | Verdict(_) | Replicas(_) | Impaired(_) | Load(_))
+            || matches!(self, Policy(_) | Bounds(_) | Terms(..) | Priorities(_) | Brake(_))
+    }
 }
 
 /// The object at the top of a pod's controllers. A namespace's pods that have none count as one, with no name.

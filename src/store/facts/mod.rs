@@ -12,4 +12,4 @@ mod waiting;
 
 pub(super) use distiller::Distiller;
 pub use fact::*;
-pub(super) use table::{insert, is_empty, stored_within};
+pub(super) use table::{COLUMNS, expire, insert, is_empty, stored_within};

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Those with no subject.
-const OF_CLUSTER: [Topic; 4] = [Topic::Blind, Topic::GrowOnly, Topic::Policy, Topic::Priorities];
+const OF_CLUSTER: [Topic; 5] = [Topic::Blind, Topic::GrowOnly, Topic::Policy, Topic::Priorities, Topic::Brake];
 const OF_GROUP: [Topic; 3] = [Topic::Bounds, Topic::Terms, Topic::Unreadable];
 
 impl Distiller {
@@ -19,6 +19,7 @@ impl Distiller {
             Event::Stopped | Event::SourceSynced { .. } | Event::SourceStale { .. } => {
                 self.retell(Topic::Blind, &nothing)
             }
+            Event::Braked(_) => self.retell(Topic::Brake, &nothing),
             Event::GrowOnly { .. } => self.retell(Topic::GrowOnly, &nothing),
             Event::ObjectSeen { id, .. } | Event::ObjectGone { id } => match id.source {
                 Source::Nodes => self.retell_node(&id.key.name),
@@ -128,6 +129,7 @@ impl Distiller {
                 impaired(None, world.groups.get(subject)?.last_read.as_ref()?.as_ref().err()?.to_string())
             }
             Topic::Policy if world.policy_digest != Digest::default() => Fact::Policy(Box::new(world.policy.clone())),
+            Topic::Brake if world.brake != Brake::default() => Fact::Brake(Box::new(world.brake.clone())),
             Topic::Bounds => Fact::Bounds(*world.catalog.groups.get(subject)?),
             Topic::Terms => {
                 let details = world.groups.get(subject)?.details.as_ref()?;

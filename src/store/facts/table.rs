@@ -1,13 +1,17 @@
 //! Facts as rows.
 
-use std::ops::RangeInclusive;
-
-use sqlx::{QueryBuilder, Row as _};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use super::{Distiller, Fact, Noted, Topic};
 use crate::{
     model::{Str, Time},
-    store::{Connection, Db, DbRow, Order, Position, Trouble, View, batch},
+    store::{
+        Connection, Order, Position, Trouble, View, batch,
+        sql::{Sql, Value, sql},
+    },
 };
 
 const ROWS_PER_INSERT: usize = 64;
@@ -16,21 +20,24 @@ const PLAIN_BYTES: usize = 200;
 /// No fact's CBOR begins so.
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
+pub const COLUMNS: &str = "position, ordinal, time, topic, subject, body";
+
+type Row = (Position, i64, i64, String, Vec<u8>);
+
 pub async fn insert(connection: &mut Connection, facts: &[Noted]) -> Result<(), Trouble> {
     let mut rows = Vec::with_capacity(facts.len());
     for of_record in facts.chunk_by(|a, b| a.position == b.position) {
-        for (ordinal, noted) in (0_i64..).zip(of_record) {
+        for (ordinal, noted) in (0..).zip(of_record) {
             let body = minicbor::to_vec(&noted.fact).expect("writing to memory cannot fail");
-            rows.push((noted, ordinal, if body.len() > PLAIN_BYTES { batch::compress(&body)? } else { body }));
+            let body = if body.len() > PLAIN_BYTES { batch::compress(&body)? } else { body };
+            let numbers = [noted.position, ordinal, noted.time.0, noted.topic as i64].map(Value::from);
+            rows.push(numbers.into_iter().chain([(*noted.subject).into(), Value::Blob(Some(body))]));
         }
     }
-    for rows in rows.chunks(ROWS_PER_INSERT) {
-        let mut insert = QueryBuilder::<Db>::new("INSERT INTO facts (position, ordinal, time, topic, subject, body) ");
-        insert.push_values(rows, |mut tuple, (noted, ordinal, body)| {
-            tuple.push_bind(noted.position).push_bind(ordinal).push_bind(noted.time.0);
-            tuple.push_bind(noted.topic as i64).push_bind(&*noted.subject).push_bind(body);
-        });
-        insert.build().persistent([1, ROWS_PER_INSERT].contains(&rows.len())).execute(&mut *connection).await?;
+    let mut rows = rows.into_iter();
+    while let count @ 1.. = rows.len().min(ROWS_PER_INSERT) {
+        let insert = Sql::insert("facts", COLUMNS, rows.by_ref().take(count));
+        insert.cached([1, ROWS_PER_INSERT].contains(&count)).run(connection).await?;
     }
     Ok(())
 }
@@ -38,7 +45,7 @@ pub async fn insert(connection: &mut Connection, facts: &[Noted]) -> Result<(), 
 /// Each segment leaves a fact, so this tells of an index that someone emptied.
 pub async fn is_empty(connection: &mut Connection) -> Result<bool, Trouble> {
     let query = "SELECT EXISTS (SELECT 1 FROM segments) AND NOT EXISTS (SELECT 1 FROM facts)";
-    Ok(sqlx::query_scalar(query).fetch_one(connection).await?)
+    sql(query).one(connection).await.map(|(is_empty,)| is_empty)
 }
 
 pub async fn stored_within(
@@ -47,18 +54,32 @@ pub async fn stored_within(
 ) -> Result<Vec<Noted>, Trouble> {
     let query = "SELECT position, time, topic, subject, body FROM facts WHERE position BETWEEN $1 AND $2 \
                  ORDER BY position, ordinal";
-    let rows = sqlx::query(query).bind(positions.start()).bind(positions.end()).fetch_all(connection).await?;
-    rows.iter().map(decode).collect()
+    sql(query).bind(*positions.start()).bind(*positions.end()).all(connection).await?.into_iter().map(decode).collect()
 }
 
-fn decode(row: &DbRow) -> Result<Noted, Trouble> {
-    let (position, body): (Position, &[u8]) = (row.try_get(0)?, row.try_get(4)?);
-    let unpacked = body.starts_with(&ZSTD_MAGIC).then(|| batch::decompress(body)).flatten();
-    let fact = minicbor::decode::<Fact>(unpacked.as_deref().unwrap_or(body)).ok();
-    let topic = Topic::ALL.get(row.try_get::<u32, _>(2)? as usize).copied();
+/// Removes the facts within `positions`, but for those that still hold at its end.
+pub async fn expire(connection: &mut Connection, positions: RangeInclusive<Position>) -> Result<(), Trouble> {
+    let (stored, mut standing) = (stored_within(connection, positions.clone()).await?, BTreeMap::new());
+    for (at, Noted { topic, subject, fact, .. }) in stored.iter().enumerate() {
+        match fact {
+            Fact::Ended | Fact::Departed(_) => drop(standing.remove(&(topic, subject))),
+            _ if fact.stands() => drop(standing.insert((topic, subject), at)),
+            _ => {}
+        }
+    }
+    let kept: Vec<_> = BTreeSet::from_iter(standing.into_values()).into_iter().map(|at| stored[at].clone()).collect();
+    let delete = sql("DELETE FROM facts WHERE position BETWEEN $1 AND $2");
+    delete.bind(*positions.start()).bind(*positions.end()).run(connection).await?;
+    insert(connection, &kept).await
+}
+
+fn decode((position, time, topic, subject, body): Row) -> Result<Noted, Trouble> {
+    let unpacked = body.starts_with(&ZSTD_MAGIC).then(|| batch::decompress(&body)).flatten();
+    let fact = minicbor::decode::<Fact>(unpacked.as_deref().unwrap_or(&body)).ok();
+    let topic = Topic::ALL.get(topic as usize).copied();
     let (fact, topic) =
         fact.zip(topic).ok_or_else(|| Trouble::Damaged(format!("a fact at position {position} cannot be decoded")))?;
-    Ok(Noted { position, time: Time(row.try_get(1)?), topic, subject: row.try_get::<&str, _>(3)?.into(), fact })
+    Ok(Noted { position, time: Time(time), topic, subject: subject.into(), fact })
 }
 
 impl View {
@@ -85,17 +106,19 @@ impl View {
 
     /// The subjects of a topic that are `parent`, a slash and more.
     pub async fn subjects_under(&mut self, topic: Topic, parent: &str) -> Result<Vec<Str>, Trouble> {
-        let query =
-            "SELECT DISTINCT subject FROM facts WHERE topic = $1 AND subject > $2 || '/' AND subject < $2 || '0'";
-        let found = sqlx::query_scalar(query).bind(topic as i64).bind(parent).fetch_all(&mut self.connection).await?;
-        Ok(found.into_iter().map(|subject: String| subject.into()).collect())
+        let query = "SELECT DISTINCT subject FROM facts WHERE topic = $1 AND subject > $2 || '/' AND subject < $2 || '0' ORDER BY subject";
+        let found = sql(query).bind(topic as i64).bind(parent).all(&mut self.connection).await?;
+        Ok(found.into_iter().map(|(subject,): (String,)| subject.into()).collect())
     }
 
     /// The rollups that were still open at `time`, and so are in no row up to it. It folds one segment.
     pub async fn open_facts(&mut self, time: Time) -> Result<Vec<Noted>, Trouble> {
         let mut distiller = Distiller::default();
-        self.segment_until(time, |first, records| drop(distiller.distil(first, records))).await?;
-        Ok(distiller.finish(time))
+        match self.segment_until(time, |first, records| drop(distiller.distil(first, records))).await {
+            // The answer's caveats tell of the lapse.
+            Err(Trouble::Dropped(_)) => Ok(Vec::new()),
+            folded => folded.map(|()| distiller.finish(time)),
+        }
     }
 
     /// Fails if the fact index was emptied, since every answer would then be that nothing happened.
@@ -111,9 +134,8 @@ impl View {
         order: Order,
         limit: u32,
     ) -> Result<Vec<Noted>, Trouble> {
-        let mut query = QueryBuilder::<Db>::new(
-            "SELECT position, time, topic, subject, body FROM facts INDEXED BY facts_by_subject WHERE topic = ",
-        );
+        let hint = if self.connection.is_sqlite() { "INDEXED BY facts_by_subject" } else { "" };
+        let mut query = sql(format!("SELECT position, time, topic, subject, body FROM facts {hint} WHERE topic = "));
         query.push_bind(topic as i64);
         if let Some(subject) = subject {
             query.push(" AND subject = ").push_bind(subject);
@@ -122,6 +144,6 @@ impl View {
         query.push(" AND position <= ").push_bind(self.head.position);
         let way = order.sql();
         query.push(format_args!(" ORDER BY subject {way}, time {way}, position {way}, ordinal {way} LIMIT {limit}"));
-        query.build().fetch_all(&mut self.connection).await?.iter().map(decode).collect()
+        query.all(&mut self.connection).await?.into_iter().map(decode).collect()
     }
 }
