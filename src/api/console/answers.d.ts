@@ -6,7 +6,7 @@ export type Telling = { summary: string[]; caveats: string[]; evidence: Evidence
 export type Resource = "millicores" | "memory" | "gpus";
 export type Capacity = Record<Resource, number>;
 export type Workload = { kind: string; namespace: string; name: string };
-export type Pod = { namespace: string; name: string };
+export type Pod = { namespace: string; name: string; uid: string };
 export type Bill = { node_hours: number; cost: number | null; unpriced_hours: number };
 
 export type MarkKind = "scale_up" | "scale_down" | "failure" | "backoff" | "change" | "restart" | "gap";

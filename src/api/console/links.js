@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { briefStamp, iso, MINUTE, millis } from "./format.js";
 import { href } from "./route.js";
 
+/** @import { Pod } from "./answers.js" */
 /** @import { Time } from "./format.js" */
 
 /** A time, a workload, or a flag. */
@@ -39,10 +40,13 @@ export const subjectHref = (subject, at) => href("explain", { subject, at: at &&
 /** @param {string} name @param {Time} [at] */
 export const nodeLink = (name, at) => h("a", { href: subjectHref(`node/${name}`, at) }, name);
 
-/** @param {import("./answers.js").Pod} pod @param {Time} [at] */
-export function podLink({ namespace, name }, at) {
-  return h("a", { href: subjectHref(`pod/${namespace}/${name}`, at) }, `${namespace}/${name}`);
+/** With its uid, since a StatefulSet gives the name to the next pod. @param {Pod} pod @param {Time} [at] */
+export function podHref({ namespace, name, uid }, at) {
+  return href("explain", { subject: `pod/${namespace}/${name}`, uid, at: at && iso(at) });
 }
+
+/** @param {Pod} pod @param {Time} [at] */
+export const podLink = (pod, at) => h("a", { href: podHref(pod, at) }, `${pod.namespace}/${pod.name}`);
 
 /** @param {import("./answers.js").Workload} workload @param {Time} [at] */
 export function workloadLink({ kind, namespace, name }, at) {

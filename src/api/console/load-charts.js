@@ -12,6 +12,9 @@ import { TimeAxis } from "./time-chart.js";
 /** The load is known by the minute, so a shorter period would show nothing more. */
 export const SHORTEST_PERIOD = 5 * MINUTE;
 
+/** @type {Map<string, number>} */
+const lastLooks = new Map();
+
 /**
  * The parameters of a period within the log. One that reaches the log's present follows it.
  * @param {Chronicle} chronicle
@@ -56,8 +59,21 @@ export function nodesChart(chronicle) {
   const rest = groups.length > MOST_AREAS ? groups.splice(MOST_AREAS - 1).map((group) => group.values) : [];
   const others = rest.length > 0 ? [{ label: `${rest.length} others`, values: totalNodes(chronicle, rest) }] : [];
   const layers = groups.length > 0 ? [...groups, ...others] : [{ label: "none", values: totalNodes(chronicle) }];
-  const series = layers.map((layer, at) => ({ ...layer, colour: `series-${at}`, hatching: at }));
+  const looks = looksOf(layers.map((layer) => layer.label));
+  const series = layers.map((layer) => {
+    const look = looks.get(layer.label);
+    return { ...layer, colour: `series-${look}`, hatching: look };
+  });
   return { title: "Nodes by group", stacked: true, series };
+}
+
+/** A layer keeps its look from one period to the next, if no other has it. @param {string[]} labels */
+function looksOf(labels) {
+  const free = new Set(Array(MOST_AREAS).keys());
+  const newcomers = labels.filter((label) => !free.delete(lastLooks.get(label) ?? -1));
+  const spare = [...free];
+  for (const [at, label] of newcomers.entries()) lastLooks.set(label, spare[at] ?? 0);
+  return lastLooks;
 }
 
 /** @param {Chronicle} chronicle @returns {Omit<Chart, "height">} */

@@ -1,13 +1,13 @@
 // What the views are built from.
 
 import { fill, h } from "./dom.js";
-import { figure, percent } from "./format.js";
+import { figure, percent, RESOURCES } from "./format.js";
 import { decisionLink, momentLink, prose } from "./links.js";
 
 /** @import { Child, Children } from "./dom.js" */
 /** @import { Time } from "./format.js" */
 
-const PAGE_ROWS = 50;
+export const PAGE_ROWS = 25;
 
 /** @param {string} title @param {Child} body @param {Child} [aside] */
 export function card(title, body, aside) {
@@ -32,6 +32,18 @@ export function stats(items) {
       ),
   );
   return h("dl", { class: "stats" }, tiles);
+}
+
+/**
+ * An item of `stats`, from amounts in the API's units.
+ * @param {import("./answers.js").Resource} resource
+ * @param {number} requested
+ * @param {number} allocatable
+ */
+export function fullnessStat(resource, requested, allocatable) {
+  const { name, unit, per } = RESOURCES[resource];
+  const detail = `${figure(requested / per)} of ${figure(allocatable / per)} ${unit}`;
+  return { label: `${name} requested`, value: percent(requested, allocatable), detail };
 }
 
 /**

@@ -56,7 +56,11 @@ export class TimeAxis {
 
   /** @param {Chart} chart */
   chart(chart) {
-    const legend = chart.series.map((series) => ({ series, swatch: h("canvas"), value: h("b") }));
+    const legend = chart.series.map((series) => {
+      // As wide as it can get, so that the legend does not wrap anew under the cursor.
+      const digits = Math.max(1, ...[...new Set(series.values)].map((value) => figure(value).length));
+      return { series, swatch: h("canvas"), value: h("b", { "--digits": digits }) };
+    });
     const last = this.times.length - 1;
     const resting = this.options.marker ? this.#stepAt(millis(this.options.marker)) : last;
     /** @type {uPlot | undefined} */

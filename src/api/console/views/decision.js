@@ -48,7 +48,7 @@ export const decision = {
 
 /** @param {Reasoning} reasoning @param {string} time */
 function trigger({ evidence }, time) {
-  const none = empty("No earlier event led to it", "It is a first verdict. The cluster then shows what it judged.");
+  const none = empty("The log names no earlier event", "Open “The cluster then” to see what it judged.");
   return card("Trigger", evidence.length > 0 ? evidenceTable(evidence, time) : none);
 }
 
@@ -79,6 +79,8 @@ function options({ rounds, ruled_out }, time) {
       ["Scores, in order", (it) => it.bid?.scores.join(" · "), "tight"],
       ["Why not", reason, "wide"],
     ]),
+    rows.some((it) => it.reasons) &&
+      h("span", { class: "hint" }, "Why a group was ruled out is worked out anew from the log."),
   );
 }
 

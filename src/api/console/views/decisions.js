@@ -4,14 +4,13 @@ import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { dayOf, iso, periodText } from "../format.js";
 import { decisionLink, momentLink, prose } from "../links.js";
-import { badge, card, choices, table } from "../parts.js";
+import { badge, card, choices, PAGE_ROWS, table } from "../parts.js";
 import { periodOf, periodPicker } from "../pickers.js";
 import { here } from "../route.js";
 import { empty } from "../states.js";
 
 /** @import { DecisionSummary } from "../answers.js" */
 
-const PAGE = 50;
 const MOST_LINES = 3;
 
 /** In the order of the API's kinds, which is the gravest first. @type {Record<string, string>} */
@@ -35,7 +34,7 @@ export const decisions = {
   async load({ params, signal, settle }) {
     const [kind, cursor] = [params.get("kind"), params.get("cursor")];
     const [{ items, next }, { since, until }] = await Promise.all([
-      ask("decisions", { ...periodOf(params), kind, cursor, limit: PAGE }, signal),
+      ask("decisions", { ...periodOf(params), kind, cursor, limit: PAGE_ROWS }, signal),
       // A page does not say what times a period such as 24h came to.
       ask("audit/changes", periodOf(params), signal),
     ]);

@@ -3,13 +3,12 @@
 import { ask } from "../api.js";
 import { h, joined } from "../dom.js";
 import { capitalised, costOf, count, duration, figure, iso, millis, stamp } from "../format.js";
-import { decisionLink, momentLink, nodeLink, podLink, timelineHref, workloadLink } from "../links.js";
+import { decisionLink, momentLink, nodeLink, podHref, podLink, timelineHref, workloadLink } from "../links.js";
 import { card, caveats, evidenceTable, sentences, stats } from "../parts.js";
 import { momentPicker } from "../pickers.js";
-import { here } from "../route.js";
 import { waterfall } from "./waterfall.js";
 
-/** @import { Explanation, NodeStory, PodStory } from "../answers.js" */
+/** @import { Explanation, NodeStory } from "../answers.js" */
 
 /** @type {import("../main.js").View} */
 export const explain = {
@@ -17,14 +16,12 @@ export const explain = {
   title: (params) => params.get("subject") ?? "Explain",
   tools: momentPicker,
   async load({ params, signal, settle }) {
-    const answer = await ask("explain", { subject: params.get("subject"), at: params.get("at") }, signal);
+    const subject = params.has("uid") ? `pod/${params.get("uid")}` : params.get("subject");
+    const answer = await ask("explain", { subject, at: params.get("at") }, signal);
     const { at, pod, node, evidence } = answer;
     settle(`As things stood at ${stamp(at)} UTC`, { at: iso(at) });
     const { since, until } = pod?.wait ?? { since: node?.joined ?? at, until: node?.gone ?? at };
-    const sequel =
-      pod?.pending &&
-      params.has("at") &&
-      h("a", { href: here({ subject: podSubject(pod), at: null }) }, "How it ended");
+    const sequel = pod?.pending && params.has("at") && h("a", { href: podHref(pod.pod) }, "How it ended");
     return [
       node ? nodeFigures(node, at) : waitFigures(answer),
       caveats(answer.caveats, at),
@@ -40,14 +37,11 @@ export const explain = {
   },
 };
 
-/** @param {PodStory} story */
-const podSubject = ({ pod }) => `pod/${pod.namespace}/${pod.name}`;
-
 /** @param {Explanation} explanation */
 function waitFigures({ at, pod, workload }) {
   const hasWaited = pod && (pod.pending || pod.waterfall.length > 0);
   return stats([
-    workload && { label: "Replicas", value: workload.replicas === null ? "–" : figure(workload.replicas) },
+    typeof workload?.replicas === "number" && { label: "Replicas", value: figure(workload.replicas) },
     workload && { label: "Pending pods", value: figure(workload.pending), alarming: workload.pending > 0 },
     pod && {
       label: workload ? "Longest wait" : "Wait",

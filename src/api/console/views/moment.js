@@ -18,7 +18,7 @@ import {
 } from "../format.js";
 import { nodeLink, podLink, prose, subjectHref, timelineHref, workloadLink } from "../links.js";
 import { loadAxis, nodesChart, pendingChart } from "../load-charts.js";
-import { badge, card, caveats, choices, columns, meter, sentences, stats, table } from "../parts.js";
+import { badge, card, caveats, choices, columns, fullnessStat, meter, sentences, stats, table } from "../parts.js";
 import { momentPicker } from "../pickers.js";
 import { here, href } from "../route.js";
 import { empty } from "../states.js";
@@ -27,6 +27,7 @@ import { decisionTable } from "./decisions.js";
 /** @import { Chronicle, Fullness, NodeState, Resource, Snapshot } from "../answers.js" */
 
 const STEPS = [-10 * MINUTE, -MINUTE, -10 * SECOND, 10 * SECOND, MINUTE, 10 * MINUTE];
+const MANY_NODES = 100;
 const SURROUNDINGS = 30 * MINUTE;
 
 /** @type {import("../main.js").View} */
@@ -58,11 +59,8 @@ export const moment = {
 function figures({ nodes, groups, workloads }) {
   /** @param {Resource} resource */
   const fullness = (resource) => {
-    const { name, unit, per } = RESOURCES[resource];
-    const asked = sum(nodes.map((node) => node.requested[resource])) / per;
-    const has = sum(nodes.map((node) => node.allocatable[resource])) / per;
-    const detail = `${figure(asked)} of ${figure(has)} ${unit}`;
-    return has > 0 && { label: `${name} requested`, value: percent(asked, has), detail };
+    const has = sum(nodes.map((node) => node.allocatable[resource]));
+    return has > 0 && fullnessStat(resource, sum(nodes.map((node) => node.requested[resource])), has);
   };
   const ready = nodes.filter((node) => node.readiness === "ready").length;
   const pending = sum(workloads.map((it) => it.pending));
@@ -143,7 +141,10 @@ function groups({ at, groups, nodes }) {
   const members = ({ name, upcoming, trouble }) => {
     const own = (byGroup.get(name) ?? []).toSorted((a, b) => shareOf(b) - shareOf(a));
     const coming = Array.from({ length: upcoming }, () => h("span", { class: "tile coming", title: "On its way" }));
-    return [h("div", { class: "tiles" }, own.map(tile), coming), trouble && badge("bad", prose(`It ${trouble}`, at))];
+    return [
+      h("div", { class: nodes.length > MANY_NODES ? "tiles many" : "tiles" }, own.map(tile), coming),
+      trouble && badge("bad", prose(`It ${trouble}`, at)),
+    ];
   };
   return card(
     "Groups",
@@ -170,10 +171,13 @@ function shareOf({ requested, allocatable }) {
 /** @param {Snapshot} snapshot */
 function nodes({ at, nodes }) {
   const list = h("div");
+  const emptiestFirst = nodes.toSorted((a, b) => shareOf(a) - shareOf(b));
   /** @returns {void} */
   const show = () => {
     const text = filter.value.trim().toLowerCase();
-    const rows = nodes.filter((it) => `${it.name} ${it.group} ${it.readiness} ${it.why}`.toLowerCase().includes(text));
+    const rows = emptiestFirst.filter((it) =>
+      `${it.name} ${it.group} ${it.readiness} ${it.why}`.toLowerCase().includes(text),
+    );
     if (rows.length === 0) return fill(list, empty("No node", text ? "Shorten the filter." : "Try a later time."));
     fill(
       list,
@@ -190,5 +194,5 @@ function nodes({ at, nodes }) {
   };
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter nodes", oninput: show });
   show();
-  return card("Nodes", list, filter);
+  return card("Nodes", list, [h("span", { class: "hint" }, "The emptiest first."), filter]);
 }

@@ -2,22 +2,10 @@
 
 import { ask, pause } from "../api.js";
 import { fill, h } from "../dom.js";
-import {
-  capitalised,
-  count,
-  dayOf,
-  figure,
-  iso,
-  MINUTE,
-  millis,
-  percent,
-  periodText,
-  RESOURCES,
-  SECOND,
-} from "../format.js";
+import { capitalised, count, dayOf, figure, iso, MINUTE, millis, periodText, RESOURCES, SECOND } from "../format.js";
 import { capacityChart, loadAxis, nodesChart, pendingChart, totalNodes, zoomed } from "../load-charts.js";
 import { countOf, lanes, markTable } from "../marks.js";
-import { badge, card, caveats, choices, stats } from "../parts.js";
+import { badge, card, caveats, choices, fullnessStat, stats } from "../parts.js";
 import { periodOf, periodPicker } from "../pickers.js";
 import { here } from "../route.js";
 import { empty } from "../states.js";
@@ -39,10 +27,13 @@ export const timeline = {
     const [banner, page] = [h("p", { class: "note", role: "alert", hidden: true }), h("div", { class: "stack" })];
     let chronicle = await read();
 
+    /** @param {import("../dom.js").Child} state */
+    const describe = (state) => {
+      const pins = { since: iso(chronicle.since), until: iso(chronicle.until) };
+      settle([periodText(chronicle), !period.until && state], pins);
+    };
     const draw = () => {
-      const { since, until, live } = chronicle;
-      const state = live ? badge("good", "Live") : badge("plain", "The log ends here");
-      settle([periodText(chronicle), !period.until && state], { since: iso(since), until: iso(until) });
+      describe(chronicle.live ? badge("good", "Live") : badge("plain", "The log ends here"));
       fill(
         page,
         figures(chronicle),
@@ -53,10 +44,10 @@ export const timeline = {
     };
     const refresh = async () => {
       const next = await read();
-      banner.hidden = true;
-      if (next.until === chronicle.until && next.live === chronicle.live) return;
+      const isNews = !banner.hidden || next.until !== chronicle.until || next.live !== chronicle.live;
       // A redraw would end a drag or a selection, or move the rows that are being read.
-      if (page.matches(":active") || getSelection()?.type === "Range" || scrollY > innerHeight) return;
+      if (!isNews || page.matches(":active") || getSelection()?.type === "Range" || scrollY > innerHeight / 2) return;
+      banner.hidden = true;
       chronicle = next;
       draw();
     };
@@ -65,6 +56,8 @@ export const timeline = {
         await pause(refreshInterval(chronicle), signal);
         if (document.hidden) continue;
         await refresh().catch((error) => {
+          signal.throwIfAborted();
+          describe(badge("bad", "Out of date"));
           fill(banner, `The timeline has stopped following, and keeps trying. ${capitalised(error.message)}.`);
           banner.hidden = false;
         });
@@ -87,15 +80,8 @@ function figures(chronicle) {
   const { pending, requested, allocatable } = chronicle;
   const nodes = totalNodes(chronicle);
   /** @param {Resource} resource */
-  const fullness = (resource) => {
-    const { name, unit, per } = RESOURCES[resource];
-    const [asked = 0, has = 0] = [requested, allocatable].map((it) => (it[resource].at(-1) ?? 0) / per);
-    return {
-      label: `${name} requested`,
-      value: percent(asked, has),
-      detail: `${figure(asked)} of ${figure(has)} ${unit}`,
-    };
-  };
+  const fullness = (resource) =>
+    fullnessStat(resource, requested[resource].at(-1) ?? 0, allocatable[resource].at(-1) ?? 0);
   const [failures, gaps] = [countOf(chronicle, "failure"), countOf(chronicle, "gap")];
   return stats([
     { label: "Nodes", value: figure(nodes.at(-1) ?? 0), detail: `${figure(Math.max(...nodes))} at most` },
