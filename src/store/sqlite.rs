@@ -121,6 +121,8 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 pub async fn connect(options: SqliteConnectOptions) -> Result<Connection, Trouble> {
+    // A container with a read-only root has no folder for temporary files.
+    let options = options.pragma("temp_store", "MEMORY");
     Ok(Connection::new(Driver::Sqlite(options.disable_statement_logging().connect().await?)))
 }
 

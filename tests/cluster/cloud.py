@@ -329,14 +329,21 @@ class Cloud:
         )
 
     def _increase(self, request: Message) -> bytes:
-        group, delta = self._group(request, 2), request[1][0]
+        self.grow(self._group(request, 2).id, request[1][0])
+        return b""
+
+    def finish_boots(self) -> None:
+        for group in self.groups.values():
+            self._join_all(group, [name for name, state in list(group.instances.items()) if state == "booting"])
+
+    def grow(self, name: str, delta: int) -> None:
+        group = self.groups[name]
         if delta <= 0 or len(group.instances) + delta > group.max:
             raise ValueError(f"cannot add {delta} to {len(group.instances)} of at most {group.max}")
         self.resizes.append(Resize(time.monotonic(), group.id, delta))
         names = [self._launch(group) for _ in range(delta)]
         if not group.fault:
             _later(group.boot_seconds, lambda: self._join_all(group, names))
-        return b""
 
     def _delete(self, request: Message) -> bytes:
         group = self._group(request, 2)

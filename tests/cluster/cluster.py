@@ -165,10 +165,13 @@ class Cluster:
             code = autoscaler.process.poll()
             check(code in (None, -9) or autoscaler.ended_as_expected, f"the autoscaler exited with status {code}")
 
-    def _spawn(self, replica: str) -> Autoscaler:
+    def spawn(self, command: list[str], replica: str) -> Autoscaler:
         api_port = free_port() if self.own_api_port else None
-        self.autoscalers.append(Autoscaler([*self.command, *self._flags], self.folder / replica, api_port))
+        self.autoscalers.append(Autoscaler(command, self.folder / replica, api_port))
         return self.autoscalers[-1]
+
+    def _spawn(self, replica: str) -> Autoscaler:
+        return self.spawn([*self.command, *self._flags], replica)
 
 
 def check(holds: object, otherwise: str) -> None:

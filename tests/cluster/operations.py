@@ -13,69 +13,22 @@ import yaml
 from certificates import Authority
 from cloud import Group
 from cluster import Autoscaler, Cluster, check
-from control_plane import ApiError, Json
+from control_plane import Json
+from expectations import (
+    HEAD,
+    expect_events,
+    expect_line,
+    expect_metric,
+    expect_one_line,
+    expect_refusal,
+    expect_running,
+    log_of,
+    status_annotations,
+    status_of,
+    stop,
+)
 from manifests import deployment, prefer, priorities
 from rbac import cluster_autoscaler_rights
-
-HEAD = "tidelog/head"
-
-
-def _status_map(c: Cluster) -> Json:
-    try:
-        return dict(c.plane.call("GET", "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"))
-    except ApiError:
-        return {"metadata": {}, "data": {"status": "{}"}}
-
-
-def _status(c: Cluster) -> Json:
-    return dict(yaml.safe_load(_status_map(c)["data"]["status"]))
-
-
-def _annotations(c: Cluster) -> Json:
-    return dict(_status_map(c)["metadata"].get("annotations", {}))
-
-
-def _log(autoscaler: Autoscaler) -> Path:
-    return autoscaler.folder / "tidelog.db"
-
-
-def _expect_running(c: Cluster) -> None:
-    c.until(
-        lambda: _status(c).get("autoscalerStatus") == "Running" and HEAD in _annotations(c),
-        30,
-        lambda: f"the status ConfigMap is {_status_map(c)}",
-    )
-
-
-def _expect_line(c: Cluster, autoscaler: Autoscaler, text: str) -> None:
-    c.until(lambda: autoscaler.lines(text), 30, lambda: f"no line says {text!r}: {autoscaler.lines()}")
-
-
-def _expect_one_line(c: Cluster, autoscaler: Autoscaler, text: str) -> None:
-    _expect_line(c, autoscaler, text)
-    check(len(autoscaler.lines(text)) == 1, f"it is said more than once: {autoscaler.lines(text)}")
-
-
-def _expect_metric(c: Cluster, autoscaler: Autoscaler, line: str) -> None:
-    c.until(lambda: line in autoscaler.get("/metrics").splitlines(), 30, lambda: f"/metrics lacks {line}")
-
-
-def _expect_events(c: Cluster, *reasons: str) -> None:
-    def seen() -> set[str]:
-        return {event["reason"] for event in c.plane.call("GET", "/api/v1/events")["items"]}
-
-    c.until(lambda: set(reasons) <= seen(), 30, lambda: f"wanted the events {reasons}, have {seen()}")
-
-
-def _expect_refusal(autoscaler: Autoscaler, text: str) -> None:
-    check(autoscaler.expect_exit() > 0, "it did not exit with an error")
-    last = autoscaler.lines()[-1]
-    check(last.startswith("tidelog: ") and text in last, f"the last line does not say {text!r}: {last}")
-
-
-def _stop(autoscaler: Autoscaler) -> None:
-    autoscaler.process.terminate()
-    check(autoscaler.expect_exit() == 0, f"SIGTERM gave the status {autoscaler.process.returncode}")
 
 
 def _boot_one_to_grow_and_one_to_shrink(c: Cluster) -> None:
@@ -103,8 +56,8 @@ def provider_with_mutual_tls(c: Cluster) -> None:
 
     for replica, issuer, trusted in (("untrusted", theirs, ours), ("untrusting", ours, theirs)):
         autoscaler = start(replica, issuer, trusted)
-        _expect_one_line(c, autoscaler, "certificates in --cloud-config")
-        _stop(autoscaler)
+        expect_one_line(c, autoscaler, "certificates in --cloud-config")
+        stop(autoscaler)
         check(c.cloud.calls == 0, f"the {replica} client got through")
     start("trusted", ours, ours)
     c.expect(pool=2, running=2)
@@ -138,7 +91,7 @@ def provider_that_is_away_is_waited_for(c: Cluster) -> None:
     c.apply(deployment("web", 2, "3"))
     autoscaler = c.start()
     c.expect(pool=1, pending=1, hold=4)
-    _expect_one_line(c, autoscaler, f"127.0.0.1:{c.cloud.port}")
+    expect_one_line(c, autoscaler, f"127.0.0.1:{c.cloud.port}")
     autoscaler.get("/health-check")
     c.cloud.serve()
     c.expect(pool=2, running=2)
@@ -150,7 +103,7 @@ def provider_that_goes_away_puts_no_group_in_backoff(c: Cluster) -> None:
     c.apply(deployment("web", 1, "3"))
     c.expect(running=1)
     autoscaler = c.start("--scan-interval=10s")
-    _expect_running(c)
+    expect_running(c)
     c.cloud.hang_up()
     c.apply(deployment("web", 2, "3"))
     c.expect(pool=1, pending=1, hold=3)
@@ -166,20 +119,20 @@ def api_server_that_is_away_is_waited_for(c: Cluster) -> None:
     c.boot(Group("pool", min=1, size=1), controllers=False)
     c.plane.kill_api()
     autoscaler = c.start()
-    _expect_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
+    expect_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
     autoscaler.get("/health-check")
     c.plane.resume_api()
-    _expect_running(c)
-    _expect_one_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
+    expect_running(c)
+    expect_one_line(c, autoscaler, f"127.0.0.1:{c.plane.port}")
 
     c.plane.kill_api()
-    _expect_line(c, autoscaler, "watch is stale")
+    expect_line(c, autoscaler, "watch is stale")
     c.plane.resume_api()
     c.plane.start_controllers()
     c.kubelet.start()
     c.apply(deployment("web", 2, "3"))
     c.expect(pool=2, running=2, added=1, within=90)
-    _expect_line(c, autoscaler, "Every watch is in sync again")
+    expect_line(c, autoscaler, "Every watch is in sync again")
 
 
 def api_server_grants_only_the_rights_of_cluster_autoscaler(c: Cluster) -> None:
@@ -194,9 +147,9 @@ def api_server_grants_only_the_rights_of_cluster_autoscaler(c: Cluster) -> None:
     c.expect(pool=1, running=2, evicted=1)
     c.apply(deployment("web", 1, "3900m"))
     c.expect(pool=2, running=3)
-    _expect_running(c)
-    _expect_events(c, "TriggeredScaleUp", "ScaledUpGroup", "ScaleDown")
-    _stop(autoscaler)
+    expect_running(c)
+    expect_events(c, "TriggeredScaleUp", "ScaledUpGroup", "ScaleDown")
+    stop(autoscaler)
     check(not autoscaler.lines("orbidden"), f"it needs more rights: {autoscaler.lines('orbidden')}")
 
 
@@ -207,15 +160,15 @@ def store_that_is_unwritable_means_growth_only(c: Cluster) -> None:
     _boot_one_to_grow_and_one_to_shrink(c)
     autoscaler = c.start("--store=volume/tidelog.db")
     c.expect(work=1, idle=1, running=1, hold=9)
-    _expect_one_line(c, autoscaler, "--store")
-    _expect_metric(c, autoscaler, "tidelog_grow_only 1")
-    _expect_events(c, "GrowOnly")
-    check("--store" in _status(c).get("message", ""), f"the status is {_status(c)}")
+    expect_one_line(c, autoscaler, "--store")
+    expect_metric(c, autoscaler, "tidelog_grow_only 1")
+    expect_events(c, "GrowOnly")
+    check("--store" in status_of(c).get("message", ""), f"the status is {status_of(c)}")
     autoscaler.get("/health-check")
 
     (autoscaler.folder / "volume").mkdir()
     c.expect(work=1, idle=0)
-    _expect_metric(c, autoscaler, "tidelog_grow_only 0")
+    expect_metric(c, autoscaler, "tidelog_grow_only 0")
     check("work" in json.dumps(_purchases(autoscaler)), "the purchase made meanwhile is not in the log")
 
 
@@ -224,13 +177,13 @@ def store_that_stalls_means_growth_only(c: Cluster) -> None:
     c.apply(deployment("guest", 1, "900m", nodeSelector={"role": "idle"}))
     c.expect(running=1)
     autoscaler = c.start()
-    _expect_running(c)
-    with contextlib.closing(sqlite3.connect(_log(autoscaler), timeout=30)) as other_program:
+    expect_running(c)
+    with contextlib.closing(sqlite3.connect(log_of(autoscaler), timeout=30)) as other_program:
         other_program.execute("BEGIN IMMEDIATE")
         c.kubectl("delete", "deployment", "guest")
         c.apply(deployment("web", 2, "3"))
         c.expect(pool=2, idle=1, running=2, hold=9)
-        _expect_metric(c, autoscaler, "tidelog_grow_only 1")
+        expect_metric(c, autoscaler, "tidelog_grow_only 1")
     c.expect(pool=2, idle=0, added=1)
     check(len(_purchases(autoscaler)) == 1, "the purchase made meanwhile is not in the log once")
 
@@ -250,10 +203,10 @@ def store_that_is_damaged_is_left_as_it_is(c: Cluster) -> None:
 def store_that_is_removed_in_use_starts_again_with_a_gap(c: Cluster) -> None:
     c.boot(Group("pool", min=1, size=1))
     autoscaler = c.start()
-    _expect_running(c)
+    expect_running(c)
     for file in sorted(autoscaler.folder.glob("tidelog.db*"), reverse=True):
         file.unlink()
-    _expect_line(c, autoscaler, "The log has a gap")
+    expect_line(c, autoscaler, "The log has a gap")
     c.apply(deployment("web", 2, "3"))
     c.expect(pool=2, running=2)
     c.kubectl("delete", "deployment", "web")
@@ -263,30 +216,33 @@ def store_that_is_removed_in_use_starts_again_with_a_gap(c: Cluster) -> None:
 def store_of_another_cluster_is_refused(c: Cluster) -> None:
     c.boot(Group("pool", min=1, size=1))
     first = c.start()
-    _expect_running(c)
-    _stop(first)
-    c.verify(_log(first))
-    with contextlib.closing(sqlite3.connect(_log(first))) as log, log:
+    expect_running(c)
+    stop(first)
+    c.verify(log_of(first))
+    with contextlib.closing(sqlite3.connect(log_of(first))) as log, log:
         log.execute("UPDATE meta SET cluster = ?", [str(uuid.uuid4())])
     c.logs_expected = False
-    before = _log(first).read_bytes()
+    before = log_of(first).read_bytes()
     c.apply(deployment("web", 2, "3"))
-    _expect_refusal(c.restart(), "another cluster")
-    check(_log(first).read_bytes() == before and c.cloud.added() == 0, "the log or the cloud was changed")
+    expect_refusal(c.restart(), "another cluster")
+    check(log_of(first).read_bytes() == before and c.cloud.added() == 0, "the log or the cloud was changed")
 
 
 def store_that_lacks_the_published_head_is_reported(c: Cluster) -> None:
     c.boot(Group("pool", min=1, size=1))
     first = c.start()
-    _expect_running(c)
-    _stop(first)
-    published = _annotations(c)[HEAD]
-    _log(first).unlink()
+    expect_running(c)
+    stop(first)
+    published = status_annotations(c)[HEAD]
+    log_of(first).unlink()
     second = c.restart()
-    _expect_events(c, "LogHeadUnmatched")
-    c.until(lambda: _annotations(c)[HEAD] != published, 30, lambda: "the head was not replaced")
-    check(_annotations(c).get("tidelog/unmatched-head") == published, f"the old head is lost: {_annotations(c)}")
-    _expect_one_line(c, second, published)
+    expect_events(c, "LogHeadUnmatched")
+    c.until(lambda: status_annotations(c)[HEAD] != published, 30, lambda: "the head was not replaced")
+    check(
+        status_annotations(c).get("tidelog/unmatched-head") == published,
+        f"the old head is lost: {status_annotations(c)}",
+    )
+    expect_one_line(c, second, published)
 
 
 # The process
@@ -298,15 +254,15 @@ def sigterm_ends_the_log_and_hands_over_the_lease(c: Cluster) -> None:
     c.apply(deployment("web", 2, "3"))
     first = c.start(*lease, elect=True)
     c.expect(pool=2, running=2)
-    _stop(first)
+    stop(first)
     check(first.lines("tidelog stopped"), "no stop was recorded")
     check([file.name for file in first.folder.glob("tidelog.db*")] == ["tidelog.db"], "the log is not one file")
-    c.verify(_log(first), f"--head={_annotations(c)[HEAD]}")
+    c.verify(log_of(first), f"--head={status_annotations(c)[HEAD]}")
 
     second = c.restart()
     c.apply(deployment("web", 3, "3"))
     c.expect(pool=3, running=3, added=2)
-    _expect_metric(c, second, "tidelog_unmatched_heads_total 0")
+    expect_metric(c, second, "tidelog_unmatched_heads_total 0")
 
 
 def sigterm_during_a_drain_opens_the_node_again(c: Cluster) -> None:
@@ -318,7 +274,7 @@ def sigterm_during_a_drain_opens_the_node_again(c: Cluster) -> None:
     c.boot(Group("pool", size=1), controllers=False)
     autoscaler = c.start("--node-delete-delay-after-taint=5m")
     c.until(closed, 40, lambda: "the empty node was not closed")
-    _stop(autoscaler)
+    stop(autoscaler)
     check(not closed(), "the node was left closed")
 
 
@@ -326,9 +282,9 @@ def lease_that_cannot_be_renewed_ends_the_process(c: Cluster) -> None:
     lease = ("--leader-elect-lease-duration=6s", "--leader-elect-renew-deadline=5s", "--leader-elect-retry-period=1s")
     c.boot(Group("pool"), controllers=False)
     autoscaler = c.start(*lease, elect=True)
-    _expect_running(c)
+    expect_running(c)
     c.plane.kill_api()
-    _expect_refusal(autoscaler, "Lease")
+    expect_refusal(autoscaler, "Lease")
 
 
 def bad_flags_get_one_line(c: Cluster) -> None:
@@ -343,9 +299,9 @@ def bad_flags_get_one_line(c: Cluster) -> None:
         )
     ):
         autoscaler = c.start(flag, replica=f"replica-{number}")
-        _expect_refusal(autoscaler, named)
+        expect_refusal(autoscaler, named)
         check(len(autoscaler.lines()) == 1, f"{flag} got more than one line: {autoscaler.lines()}")
-        check(not _log(autoscaler).exists(), f"{flag} left a log")
+        check(not log_of(autoscaler).exists(), f"{flag} left a log")
 
 
 def _purchases(autoscaler: Autoscaler) -> list[Json]:
@@ -363,8 +319,8 @@ def api_tells_of_a_decision_while_it_runs(c: Cluster) -> None:
     check('"web-' in told and '"done"' in told, f"the decision lacks its pod or its outcome: {told}")
     messages = [json.loads(line)["message"] for line in autoscaler.lines()]
     check("Scale-up: setting group pool size to 2" in messages, f"the log lines are {messages}")
-    _expect_metric(c, autoscaler, 'cluster_autoscaler_node_group_target_count{node_group="pool"} 2')
-    _expect_metric(c, autoscaler, "cluster_autoscaler_scaled_up_nodes_total 1")
+    expect_metric(c, autoscaler, 'cluster_autoscaler_node_group_target_count{node_group="pool"} 2')
+    expect_metric(c, autoscaler, "cluster_autoscaler_scaled_up_nodes_total 1")
 
 
 def api_port_that_is_taken_stops_nothing(c: Cluster) -> None:
@@ -376,4 +332,4 @@ def api_port_that_is_taken_stops_nothing(c: Cluster) -> None:
             held.enter_context(socket.create_server(("127.0.0.1", 8086)))
         autoscaler = c.start()
         c.expect(pool=2, running=2)
-    _expect_one_line(c, autoscaler, "--api-address")
+    expect_one_line(c, autoscaler, "--api-address")

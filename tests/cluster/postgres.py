@@ -67,7 +67,9 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def _run(self, *command: str | Path) -> str:
-        return subprocess.run([*NOT_ROOT, *command], check=True, stdout=subprocess.PIPE, text=True, cwd=self._folder).stdout
+        return subprocess.run(
+            [*NOT_ROOT, *command], check=True, stdout=subprocess.PIPE, text=True, cwd=self._folder
+        ).stdout
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from control_plane import LIMITED_USER, Json
 
 READ = "get list watch"
+USER = {"kind": "User", "name": LIMITED_USER}
 
 
 def _rule(group: str, resources: str, verbs: str, names: str = "") -> Json:
@@ -14,17 +15,16 @@ def _rule(group: str, resources: str, verbs: str, names: str = "") -> Json:
     }
 
 
-def _granted(kind: str, rules: list[Json], **scope: str) -> list[Json]:
+def _granted(kind: str, rules: list[Json], subject: Json = USER, **scope: str) -> list[Json]:
     meta = {"name": LIMITED_USER, **scope}
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": LIMITED_USER}
-    subjects = [{"kind": "User", "name": LIMITED_USER}]
     return [
         {"kind": kind, "metadata": meta, "rules": rules},
-        {"kind": f"{kind}Binding", "metadata": meta, "roleRef": role, "subjects": subjects},
+        {"kind": f"{kind}Binding", "metadata": meta, "roleRef": role, "subjects": [subject]},
     ]
 
 
-def cluster_autoscaler_rights() -> list[Json]:
+def cluster_autoscaler_rights(subject: Json = USER) -> list[Json]:
     everywhere = [
         _rule("", "nodes", f"{READ} update"),
         _rule("", "pods namespaces services replicationcontrollers persistentvolumes persistentvolumeclaims", READ),
@@ -47,7 +47,7 @@ def cluster_autoscaler_rights() -> list[Json]:
             "cluster-autoscaler-status cluster-autoscaler-priority-expander",
         ),
     ]
-    return _granted("ClusterRole", everywhere) + _granted("Role", at_home, namespace="kube-system")
+    return _granted("ClusterRole", everywhere, subject) + _granted("Role", at_home, subject, namespace="kube-system")
 
 
 def shadow_rights() -> list[Json]:

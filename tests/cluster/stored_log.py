@@ -31,5 +31,10 @@ class StoredLog:
         )
         return [row[0] for row in rows]
 
+    def pad(self, size: int) -> None:
+        """Takes up room that retention cannot free."""
+        with contextlib.closing(sqlite3.connect(self.path, autocommit=True)) as connection:
+            connection.execute("CREATE TABLE padding AS SELECT zeroblob(?)", [size])
+
     def files(self) -> list[Path]:
         return sorted(self.path.parent.glob(f"{self.path.name}*"))
