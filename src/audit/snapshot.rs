@@ -239,6 +239,7 @@ fn nodes(State { world, memory, .. }: &State, census: &Census) -> Vec<NodeState>
                 Readiness::NotStarted => "starting",
                 Readiness::Unready => "unready",
                 Readiness::Suspended => "suspended",
+                Readiness::Deleted if standing.parked => "parked",
                 Readiness::Deleted => "going",
             },
             pods: requested.pods,

@@ -241,7 +241,7 @@ fn unremovable_reason(verdict: &NodeVerdict) -> Option<u8> {
         Limit { .. } => 9,
         Leaving => 10,
         Utilised { .. } => 11,
-        Destination { .. } | Awaited { .. } | Starting | Suspended => 12,
+        Destination { .. } | Awaited { .. } | Starting | Suspended | Parked => 12,
         RetryLater { .. } => 13,
         NoRoom { .. } => 14,
         Unneeded { hold: Hold::Completion { .. } } | Blocked { by: Blocker::OnCompletion, .. } => 18,

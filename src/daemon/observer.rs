@@ -6,12 +6,13 @@ use super::{logging, metrics::Metrics};
 use crate::{
     cluster::Events,
     event::{Event, Record},
+    model::{Object, Source},
     report::{self, Level},
     state::{State, World},
 };
 
 pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> impl FnMut(&Record, &State) + Send {
-    let mut in_checkpoint = false;
+    let (mut in_checkpoint, mut idle) = (false, Vec::new());
     move |record, State { world, memory, .. }| match record.event {
         Event::SegmentOpened => in_checkpoint = true,
         Event::CheckpointEnded => in_checkpoint = false,
@@ -28,12 +29,28 @@ pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> 
             if ends_an_outage(world, event) {
                 tracing::info!("Every watch is in sync again");
             }
+            if let Some(found) = idle_patterns(world, event) {
+                found.iter().filter(|it| !idle.contains(*it)).for_each(|it| tracing::warn!("{it}"));
+                idle = found;
+            }
             if let Some(events) = &events {
                 report::notices(record, intent).into_iter().for_each(|notice| events.publish(notice));
             }
             metrics.count(event, settles);
         }
     }
+}
+
+/// `None` unless the event can change which priority patterns match no group.
+fn idle_patterns(world: &World, event: &Event) -> Option<Vec<String>> {
+    let known = world.priorities.as_ref().map(|(_, table)| table);
+    let (table, catalog) = match event {
+        Event::ObjectSeen { object: Object::Priorities(table), .. } => (table, &world.catalog),
+        Event::CatalogRead(catalog) => (known?, &**catalog),
+        Event::SourceSynced { source: Source::Priorities } => (known?, &world.catalog),
+        _ => return None,
+    };
+    Some(report::idle_patterns(&world.policy, table, catalog))
 }
 
 /// An API server that goes away breaks every watch alike.

@@ -159,6 +159,7 @@ impl Poller {
             changed: changed.map(|(id, state)| (id.clone(), state.clone())).collect(),
             gone: group.instances().map(|(id, _)| id).filter(|id| !size.instances.contains_key(*id)).cloned().collect(),
             after,
+            parked: size.parked.iter().cloned().collect(),
         };
         let is_news = !group.readable() || group.size.as_ref() != Some(&size) || after != polling.recorded_after;
         if is_news || log.state.memory.groups[id].yields_to(&read, log.now) {

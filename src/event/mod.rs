@@ -220,6 +220,11 @@ pub struct GroupRead {
     /// for the position, since records buffered in grow-only mode have none yet.
     #[n(4)]
     pub after: Option<Uid>,
+    /// Every parked machine, not only those that changed.
+    #[n(5)]
+    #[cbor(skip_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parked: Vec<Str>,
 }
 
 impl Event {

@@ -1,5 +1,7 @@
 //! Node groups, as a cloud describes them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use minicbor::{Decode, Encode};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,12 +12,25 @@ use super::*;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Catalog {
     #[n(0)]
-    pub groups: std::collections::BTreeMap<Str, Bounds>,
+    pub groups: BTreeMap<Str, Bounds>,
     /// The node label that promises GPUs, and whose value is their type.
     #[n(1)]
     pub gpu_label: Option<Str>,
     #[n(2)]
     pub pod_prices: Option<PodPrices>,
+    /// The display names of groups whose id is not their name.
+    #[n(3)]
+    #[cbor(skip_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<Str, Str>,
+}
+
+impl Catalog {
+    /// The groups that a priority pattern matches: by id, and by display name too if `by_name`.
+    pub fn matching<'a>(&'a self, pattern: &'a regex::Regex, by_name: bool) -> impl Iterator<Item = &'a Str> {
+        let is_named = move |id: &Str| by_name && self.names.get(id).is_some_and(|name| pattern.is_match(name));
+        self.groups.keys().filter(move |id| pattern.is_match(id) || is_named(id))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -117,7 +132,9 @@ impl GroupOptions {
 pub struct GroupSize {
     pub target: u32,
     /// By id, which is the `spec.providerID` of the instance's node.
-    pub instances: std::collections::BTreeMap<Str, InstanceState>,
+    pub instances: BTreeMap<Str, InstanceState>,
+    /// Machines that are stopped and kept for a later growth. They are in neither `target` nor `instances`.
+    pub parked: BTreeSet<Str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -159,12 +176,15 @@ pub enum FaultKind {
     #[default]
     #[n(0)]
     Other,
-    /// A stock-out or a quota.
+    /// A stock-out. From `externalgrpc`, which does not tell them apart, also a quota.
     #[n(1)]
     OutOfResources,
-    /// The call never reached the provider, so it says nothing about the group.
+    /// The call never reached the provider, or was turned away for the moment, so it says nothing about the group.
     #[n(2)]
     Unreachable,
+    /// A limit of the account, which only its owner can have raised.
+    #[n(3)]
+    Quota,
 }
 
 /// A group's new node, as learnt from one that it really has.

@@ -151,6 +151,11 @@ pub struct Boot {
     /// When its discard was last dropped.
     #[n(3)]
     pub spared: Option<Time>,
+    /// It was parked, so its Node is older than this start.
+    #[n(4)]
+    #[cbor(skip_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

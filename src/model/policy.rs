@@ -76,6 +76,11 @@ pub struct ScaleUpPolicy {
     /// The most that one decision adds to one group.
     #[n(6)]
     pub max_nodes_per_step: u32,
+    /// Priority patterns match a group's display name as well as its id.
+    #[n(7)]
+    #[cbor(skip_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub priority_by_name: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -244,6 +249,7 @@ impl Default for Policy {
                 bypassed_schedulers: Vec::new(),
                 allowed_schedulers: Vec::new(),
                 max_nodes_per_step: 1000,
+                priority_by_name: false,
             },
             balancing: BalancingPolicy {
                 enabled: false,

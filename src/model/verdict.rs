@@ -312,6 +312,9 @@ pub enum NodeVerdict {
         #[n(0)]
         pause: Option<Box<Pause>>,
     },
+    /// Its machine is stopped, and kept for a later growth.
+    #[n(19)]
+    Parked,
 }
 
 /// What an unneeded node waits for.

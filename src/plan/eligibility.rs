@@ -100,6 +100,9 @@ fn await_retry(pass: &mut Pass, memory: Option<&NodeMemory>, doublings: u32) -> 
 
 fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVerdict> {
     let (node, policy) = (&standing.node, &pass.world.policy.scale_down);
+    if standing.parked {
+        return Err(NodeVerdict::Parked);
+    }
     if standing.readiness == Readiness::Deleted || matches!(standing.gate, Gate::Draining | Gate::Shut) {
         return Err(NodeVerdict::Leaving);
     }

@@ -38,7 +38,7 @@ fn find_setback(pass: &mut Pass, group: &GroupStanding) -> Option<(SetbackCause,
     }
     let (mut late, mut after) = (Vec::new(), group.options.provision_time);
     for (id, boot) in awaited().filter(|(id, _)| !world.nodes_of(id).any(|node| world.is_ready(node))) {
-        let deadlines = world.nodes_of(id).map(|node| world.startup_deadline(node, &group.options));
+        let deadlines = world.nodes_of(id).map(|node| memory.startup_deadline(world, node, &group.options));
         let deadline = deadlines.fold(boot.since + group.options.provision_time, Time::min);
         if !pass.clock.is_before(deadline) {
             after = after.min((deadline - boot.since).max(Span::ZERO));

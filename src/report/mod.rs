@@ -3,6 +3,7 @@
 pub mod markdown;
 mod narrate;
 mod notice;
+mod priorities;
 mod scrub;
 mod sentence;
 mod sheet;
@@ -13,6 +14,7 @@ mod words;
 
 pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
+pub use priorities::idle_patterns;
 pub use scrub::{printable, scrub, without_logins};
 pub use sentence::score;
 pub use sheet::Sheet;

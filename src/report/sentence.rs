@@ -142,6 +142,7 @@ impl Display for NodeVerdict {
             Self::ScaleDownOff => write!(f, "--scale-down-enabled is false"),
             Self::UnreadyKept => write!(f, "it is unready, and --scale-down-unready-enabled is false"),
             Self::Starting => write!(f, "it is still starting"),
+            Self::Parked => write!(f, "its machine is stopped, and is the first to start when its group grows"),
             Self::Suspended => write!(f, "it is suspended"),
             Self::ClusterUnhealthy => f.write_str(CLUSTER_UNHEALTHY),
             Self::Paused { pause: Some(pause) } => write!(f, "{pause}"),
@@ -253,6 +254,7 @@ impl Display for Fault {
         match (&*self.code, &*self.message) {
             ("", "") => write!(f, "no cause was given"),
             ("", text) | (text, "") => f.write_str(text),
+            (code, message) if self.kind == FaultKind::Quota => write!(f, "over a quota: {message} ({code})"),
             (code, message) => write!(f, "{message} ({code})"),
         }
     }

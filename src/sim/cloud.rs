@@ -77,7 +77,12 @@ impl Cloud {
     pub fn catalog(&self) -> Catalog {
         let managed = self.groups.values().filter(|group| group.spec.managed);
         let groups = managed.map(|group| (group.spec.name.clone(), group.spec.bounds)).collect();
-        Catalog { groups, gpu_label: self.spec.gpu_label.clone(), pod_prices: self.spec.pod_prices }
+        Catalog {
+            groups,
+            gpu_label: self.spec.gpu_label.clone(),
+            pod_prices: self.spec.pod_prices,
+            ..Catalog::default()
+        }
     }
 
     pub fn sizes(&self) -> BTreeMap<Str, GroupSize> {
@@ -203,7 +208,7 @@ impl Group {
 
     fn size(&self) -> GroupSize {
         let instances = self.instances.values().map(|instance| (instance.id.clone(), instance.state.clone()));
-        GroupSize { target: self.target, instances: instances.collect() }
+        GroupSize { target: self.target, instances: instances.collect(), ..GroupSize::default() }
     }
 
     /// The instances that count toward the target, oldest first.

@@ -48,6 +48,8 @@ pub struct NodeStanding {
     pub group: Option<usize>,
     pub readiness: Readiness,
     pub gate: Gate,
+    /// Its machine is stopped and kept. Its readiness is `Deleted`, and no count includes it.
+    pub parked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,10 +210,12 @@ impl Census {
         let mut nodes = Vec::with_capacity(world.nodes.len());
         for node in world.nodes.values() {
             let standing = taker.node(node, index.node_id(&node.name), &groups);
-            counts.count(standing.readiness, world.lacks_gpus(node));
-            if let Some(group) = standing.group.map(|at| &mut groups[at]) {
-                group.counts.count(standing.readiness, world.lacks_gpus(node));
-                group.nodes.push(nodes.len());
+            if !standing.parked {
+                counts.count(standing.readiness, world.lacks_gpus(node));
+                if let Some(group) = standing.group.map(|at| &mut groups[at]) {
+                    group.counts.count(standing.readiness, world.lacks_gpus(node));
+                    group.nodes.push(nodes.len());
+                }
             }
             if standing.readiness != Readiness::Deleted && !is_stood_in_for(&standing) {
                 totals.add(world, &node.machine, 1);
@@ -275,6 +279,7 @@ impl<'a> Taker<'a> {
         if let Some(Action::Delete { members, .. }) = write.map(|write| &write.intent.action) {
             self.members.extend(members.iter().map(|member| (&member.instance, (at, true))));
         }
+        self.members.extend(group.size.iter().flat_map(|size| &size.parked).map(|instance| (instance, (at, true))));
         let mut instances = 0;
         for (instance, state) in group.instances() {
             let member = *self.members.entry(instance).or_insert((at, *state == InstanceState::Deleting));
@@ -304,11 +309,17 @@ impl<'a> Taker<'a> {
         let options = group.map_or(&world.policy.groups, |at| &groups[at].options);
         let released = node.closure.is_some() && self.memory.nodes.get(&node.name).is_some_and(|it| it.released);
         let going = member.map_or(node.closure.is_some() && !released, |(_, going)| going) || node.terminating;
+        let parked = going && group.is_some_and(|at| world.groups[&groups[at].id].has_parked(&node.provider_id));
+        let memory = self.memory;
+        let startup_deadline = || match group {
+            Some(at) => memory.groups[&groups[at].id].startup_deadline(world, node, options),
+            None => world.startup_deadline(node, options),
+        };
         let readiness = match () {
             _ if going => Readiness::Deleted,
             _ if node.suspended => Readiness::Suspended,
             _ if world.is_ready(node) => Readiness::Ready,
-            _ if self.is_before(world.startup_deadline(node, options)) => Readiness::NotStarted,
+            _ if self.is_before(startup_deadline()) => Readiness::NotStarted,
             _ => Readiness::Unready,
         };
         let gate = match &node.closure {
@@ -322,7 +333,7 @@ impl<'a> Taker<'a> {
             }
             Some(_) => Gate::Reopening,
         };
-        NodeStanding { node: node.clone(), id, group, readiness, gate }
+        NodeStanding { node: node.clone(), id, group, readiness, gate, parked }
     }
 
     fn count_upcoming(&mut self, standing: &mut GroupStanding, nodes: &[NodeStanding]) {

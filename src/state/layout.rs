@@ -57,13 +57,13 @@ impl Layout {
         node
     }
 
-    /// The highest priority whose patterns match the group's id.
+    /// The highest priority whose patterns match the group.
     pub fn priority(&mut self, world: &World, group: &str) -> Option<i64> {
         let by_group = self.priorities.get_or_insert_with(|| {
             let mut by_group = BTreeMap::new();
             for (priority, patterns) in world.priorities.iter().flat_map(|(_, table)| &table.0) {
                 for pattern in patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()) {
-                    let matching = world.groups.keys().filter(|id| pattern.is_match(id));
+                    let matching = world.catalog.matching(&pattern, world.policy.scale_up.priority_by_name);
                     by_group.extend(matching.map(|id| (id.clone(), *priority)));
                 }
             }

@@ -18,6 +18,14 @@ impl GroupMemory {
         self.expected.map(|expected| expected.target).or(group.size.as_ref().map(|size| size.target)).unwrap_or(0)
     }
 
+    /// As `World::startup_deadline`, but counted from the start of a machine that was parked.
+    pub fn startup_deadline(&self, world: &World, node: &Node, options: &GroupOptions) -> Time {
+        match self.booting.get(&node.provider_id) {
+            Some(Boot { resumed: true, since, .. }) => *since + options.startup_time,
+            _ => world.startup_deadline(node, options),
+        }
+    }
+
     /// Whether this read replaces what we expect: it shows our writes, or it is too late to be merely stale.
     pub fn yields_to(&self, read: &GroupRead, time: Time) -> bool {
         let follows_writes = self.writing.is_none() && read.after == self.last_write;
@@ -71,7 +79,7 @@ impl GroupMemory {
             } else {
                 self.discarding.remove(id);
             }
-            let started = |node: &Node| world.is_ready(node) || time >= world.startup_deadline(node, &options);
+            let started = |node: &Node| world.is_ready(node) || time >= self.startup_deadline(world, node, &options);
             if *state == InstanceState::Deleting || world.nodes_of(id).any(|node| started(node)) {
                 self.booting.remove(id);
             } else {
@@ -201,6 +209,6 @@ impl Expectation {
 
 impl Boot {
     pub(super) fn new(since: Time, orphaned: bool) -> Self {
-        Self { since, given_up: false, orphaned, spared: None }
+        Self { since, given_up: false, orphaned, spared: None, resumed: false }
     }
 }

@@ -78,8 +78,12 @@ impl Memory {
                 self.edit(group, |memory| (memory.sample, memory.template_changed) = (None, Some(time)));
             }
             (Event::GroupRead(read), _) => {
-                if let (true, Before::Target(old)) = (world.run.shadow, before) {
-                    self.edit(&read.group, |memory| memory.witness(world, *old, read.target, time));
+                if let Before::Read { target, parked } = before {
+                    if world.run.shadow {
+                        self.edit(&read.group, |memory| memory.witness(world, *target, read.target, time));
+                    }
+                    let resumed = read.changed.iter().filter(|(instance, _)| parked.contains(instance));
+                    resumed.for_each(|(instance, _)| self.resume(world, &read.group, instance, time));
                 }
                 self.edit(&read.group, |memory| memory.read(world, &world.groups[&read.group], read, time));
             }
@@ -111,6 +115,15 @@ impl Memory {
 
     fn edit(&mut self, group: &str, change: impl FnOnce(&mut GroupMemory)) {
         self.groups.get_mut(group).map(change);
+    }
+
+    /// The removal that parked the machine is plainly over, so its node need not stay closed.
+    fn resume(&mut self, world: &World, group: &str, instance: &Str, time: Time) {
+        let boot = Boot { resumed: true, ..Boot::new(time, false) };
+        self.edit(group, |memory| _ = memory.booting.insert(instance.clone(), boot));
+        for node in world.nodes_of(instance) {
+            self.nodes.entry(node.name.clone()).and_modify(|memory| memory.released = true);
+        }
     }
 
     /// Time that nobody watched does not count toward a removal, and more of it than the timer resets the timer.
@@ -150,7 +163,7 @@ impl Memory {
             return;
         };
         group.discarding.remove(&node.provider_id);
-        if world.is_ready(node) || time >= world.startup_deadline(node, &world.options(Some(id))) {
+        if world.is_ready(node) || time >= group.startup_deadline(world, node, &world.options(Some(id))) {
             group.booting.remove(&node.provider_id);
             group.last_join = Some(time);
         }

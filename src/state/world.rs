@@ -71,7 +71,10 @@ pub(super) enum Before {
     Node(Arc<Node>),
     Object(Object),
     Details(Box<GroupDetails>),
-    Target(u32),
+    Read {
+        target: u32,
+        parked: BTreeSet<Str>,
+    },
     Clearance(Option<Clearance>),
     /// It ended a time in which nobody watched.
     Blind(Span),
@@ -88,6 +91,10 @@ impl Group {
 
     pub fn instance(&self, id: &str) -> Option<&InstanceState> {
         self.size.as_ref()?.instances.get(id)
+    }
+
+    pub fn has_parked(&self, instance: &str) -> bool {
+        self.size.as_ref().is_some_and(|size| size.parked.contains(instance))
     }
 }
 
@@ -155,6 +162,10 @@ impl World {
     /// The group that lists the node's instance.
     pub fn group_of(&self, node: &Node) -> Option<&Str> {
         self.groups.iter().find(|(_, group)| group.instance(&node.provider_id).is_some()).map(|(id, _)| id)
+    }
+
+    pub fn is_parked(&self, node: &Node) -> bool {
+        self.groups.values().any(|group| group.has_parked(&node.provider_id))
     }
 
     pub fn options(&self, group: Option<&Str>) -> GroupOptions {
@@ -250,13 +261,14 @@ impl World {
             }
             Event::GroupRead(read) => {
                 if let Some(group) = self.groups.get_mut(&read.group) {
-                    let before = group.size.as_ref().map_or(Before::Nothing, |size| Before::Target(size.target));
+                    let is_first = group.size.is_none();
                     let size = group.size.get_or_insert_default();
-                    size.target = read.target;
+                    let target = std::mem::replace(&mut size.target, read.target);
+                    let parked = std::mem::replace(&mut size.parked, read.parked.iter().cloned().collect());
                     size.instances.extend(read.changed.iter().cloned());
                     read.gone.iter().for_each(|id| drop(size.instances.remove(id)));
                     group.last_read = Some(Ok(()));
-                    return before;
+                    return if is_first { Before::Nothing } else { Before::Read { target, parked } };
                 }
             }
             Event::GroupUnreadable { group, fault } => {
@@ -355,9 +367,9 @@ impl World {
 
 fn restate_group((id, group): (&Str, &Group)) -> impl Iterator<Item = Event> {
     let details = group.details.clone().map(|it| Event::GroupDescribed { group: id.clone(), details: Box::new(it) });
-    let size = group.size.clone().map(|GroupSize { target, instances }| {
-        let changed = instances.into_iter().collect();
-        Event::GroupRead(Box::new(GroupRead { group: id.clone(), target, changed, ..GroupRead::default() }))
+    let size = group.size.clone().map(|GroupSize { target, instances, parked }| {
+        let (changed, parked) = (instances.into_iter().collect(), parked.into_iter().collect());
+        Event::GroupRead(Box::new(GroupRead { group: id.clone(), target, changed, parked, ..GroupRead::default() }))
     });
     let fault = group.last_read.clone().and_then(Result::err);
     let fault = fault.map(|fault| Event::GroupUnreadable { group: id.clone(), fault: Box::new(fault) });

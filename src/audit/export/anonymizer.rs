@@ -17,13 +17,14 @@ use crate::{
 #[derive(Default)]
 pub struct Survey {
     names: Names,
-    groups: BTreeSet<Str>,
+    groups: Catalog,
     templates: BTreeSet<Digest>,
 }
 
 pub struct Anonymizer {
     pseudonyms: Pseudonyms,
-    groups: BTreeSet<Str>,
+    /// Every group that was ever listed.
+    groups: Catalog,
     /// Sorted. A template's digest would confirm a guess at its contents, so it too becomes a rank.
     templates: Vec<Digest>,
     /// The fold of what was rewritten so far.
@@ -43,7 +44,10 @@ impl Survey {
             match &record.event {
                 Event::PodSeen(pod) => self.names.note(&pod.name, Sort::Pod),
                 Event::ObjectSeen { object: Object::Node(node), .. } => self.names.note(&node.name, Sort::Node),
-                Event::CatalogRead(catalog) => self.groups.extend(catalog.groups.keys().cloned()),
+                Event::CatalogRead(catalog) => {
+                    self.groups.groups.extend(catalog.groups.clone());
+                    self.groups.names.extend(catalog.names.clone());
+                }
                 Event::TemplateSeen { id, .. } => drop(self.templates.insert(*id)),
                 Event::Recalled(it) if let Recollection::Dispute(id, _) | Recollection::Relocation(id, _) = **it => {
                     _ = self.templates.insert(id)
@@ -56,7 +60,7 @@ impl Survey {
 
     pub fn finish(self) -> Anonymizer {
         let Self { mut names, groups, templates } = self;
-        groups.iter().for_each(|group| names.note(group, Sort::Group));
+        groups.groups.keys().for_each(|group| names.note(group, Sort::Group));
         let (pseudonyms, templates) = (names.pseudonyms(), templates.into_iter().collect());
         Anonymizer { pseudonyms, groups, templates, state: State::default(), chain_only: 0 }
     }
@@ -122,8 +126,9 @@ impl Anonymizer {
             return any.clone();
         }
         let patterns: Vec<_> = patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect();
-        let groups = self.groups.iter().filter(|group| patterns.iter().any(|pattern| pattern.is_match(group)));
-        let names: Vec<_> = groups.map(|group| regex::escape(&self.pseudonyms.texts[group])).collect();
+        let by_name = self.state.world.policy.scale_up.priority_by_name;
+        let groups: BTreeSet<_> = patterns.iter().flat_map(|pattern| self.groups.matching(pattern, by_name)).collect();
+        let names: Vec<_> = groups.into_iter().map(|group| regex::escape(&self.pseudonyms.texts[group])).collect();
         format!("^({})$", names.join("|")).into()
     }
 

@@ -99,7 +99,7 @@ impl Cloud for ExternalGrpc {
         self.client.optional::<(), ()>("Refresh", ()).await?;
         let groups = convert::groups(self.client.call("NodeGroups", ()).await?);
         let (gpu_label, pod_prices) = tokio::join!(self.gpu_label(), self.pod_prices());
-        Ok(Catalog { groups, gpu_label, pod_prices })
+        Ok(Catalog { groups, gpu_label, pod_prices, ..Catalog::default() })
     }
 
     async fn read(&self, group: &str) -> Result<GroupSize, Fault> {
@@ -107,7 +107,8 @@ impl Cloud for ExternalGrpc {
         let wire::TargetSize { size } = self.client.call("NodeGroupTargetSize", request.clone()).await?;
         let target = size.try_into().map_err(|_| convert::malformed(format!("the target size is {size}")))?;
         let wire::Instances { instances } = self.client.call("NodeGroupNodes", request).await?;
-        Ok(GroupSize { target, instances: instances.into_iter().map(convert::instance).collect() })
+        let instances = instances.into_iter().map(convert::instance).collect();
+        Ok(GroupSize { target, instances, ..GroupSize::default() })
     }
 
     async fn describe(&self, group: &str, defaults: GroupOptions, node: Option<&Node>) -> Description {

@@ -42,7 +42,7 @@ impl Groups {
     pub fn size(&self, group: &str) -> GroupSize {
         let (_, members) = &self.0[group];
         let instances = members.iter().map(|id| (id.clone(), InstanceState::Running)).collect();
-        GroupSize { target: members.len() as u32, instances }
+        GroupSize { target: members.len() as u32, instances, ..GroupSize::default() }
     }
 
     pub fn details(&self, group: &str) -> GroupDetails {

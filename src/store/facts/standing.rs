@@ -33,7 +33,8 @@ impl Distiller {
             Event::GroupUnreadable { group, .. } => self.retell(Topic::Unreadable, group),
             Event::GroupRead(read) => {
                 self.retell(Topic::Unreadable, &read.group);
-                self.retell_instances(read.changed.iter().map(|(instance, _)| instance.clone()).collect());
+                let changed = read.changed.iter().map(|(instance, _)| instance);
+                self.retell_instances(changed.chain(&read.parked).cloned().collect());
             }
             Event::Decided(decision) => decision.plan.nodes.iter().for_each(|it| self.retell(Topic::Verdict, &it.node)),
             _ => {}
@@ -71,7 +72,10 @@ impl Distiller {
 
     fn retell_node(&mut self, name: &Str) {
         let world = &self.state.world;
-        if let Some(node) = world.nodes.get(name) {
+        if world.nodes.get(name).is_some_and(|node| world.is_parked(node)) {
+            let host = self.tenancy.host(name);
+            (host.until, host.ready) = (host.until.min(self.time), false);
+        } else if let Some(node) = world.nodes.get(name) {
             let group = group_of(&self.state, node);
             let price = group.and_then(|group| world.groups.get(group)?.details.as_ref()?.price);
             let host = self.tenancy.host(name);
@@ -94,7 +98,8 @@ impl Distiller {
         let impaired = |from, cause: String| Fact::Impaired(Impairment { from, cause: cause.into() });
         Some(match topic {
             Topic::Node => {
-                let node = world.nodes.get(subject)?;
+                // A parked machine costs nothing, so its life ends, and another begins when it is started.
+                let node = world.nodes.get(subject).filter(|node| !world.is_parked(node))?;
                 Fact::Node(NodeFact {
                     uid: node.uid,
                     instance: node.provider_id.clone(),
