@@ -9,6 +9,7 @@ pub mod cloud;
 pub mod cluster;
 pub mod config;
 pub mod daemon;
+pub mod doctor;
 pub mod engine;
 pub mod event;
 pub mod fit;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 const CORE: [&str; 8] = ["model", "event", "fit", "state", "plan", "engine", "sim", "report"];
-const EDGES: [&str; 11] =
-    ["manifest", "config", "scenario", "store", "cluster", "cloud", "audit", "replay", "daemon", "api", "cli"];
+const EDGES: [&str; 12] = [
+    "manifest", "config", "scenario", "store", "cluster", "cloud", "audit", "replay", "daemon", "doctor", "api", "cli",
+];
 
 /// I/O, async, clocks, unseeded randomness, and Kubernetes and cloud types. `clippy.toml` covers hash order.
 const IMPURE: &str = r"\b(async|await|println|eprintln|Instant|SystemTime|RandomState|HashMap|HashSet|new_v4|Utc::now|Local)\b|\b(fs|net|env|process|thread|std::io|tokio|futures|kube|k8s_openapi|sqlx|tonic|prost|axum|tracing|rand)::";

@@ -18,6 +18,7 @@ mod ask;
 mod bar;
 mod brake;
 mod demo;
+mod doctor;
 mod export;
 mod history;
 mod keeping;
@@ -35,6 +36,9 @@ enum Command {
     /// Autoscale a cluster
     #[command(disable_help_flag = true)]
     Run(run::Args),
+    /// Check what `run` would need, with the same flags, and change nothing
+    #[command(disable_help_flag = true)]
+    Doctor(run::Args),
     /// Autoscale a simulated cluster through a day with an incident, and serve the API over its log
     Demo(demo::Args),
     /// Play a scenario file on virtual time, into a log
@@ -87,6 +91,7 @@ fn dispatch(matches: &ArgMatches) -> anyhow::Result<()> {
     }
     match Command::from_arg_matches(matches)? {
         Command::Run(args) => run::main(args),
+        Command::Doctor(args) => doctor::main(args),
         Command::Demo(args) => demo::main(args),
         Command::Simulate(args) => simulate::main(args),
         Command::Plan(args) => plan::main(args),

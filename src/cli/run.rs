@@ -19,9 +19,14 @@ pub struct Args {
     flags: Vec<String>,
 }
 
+impl Args {
+    pub fn config(self) -> Result<Config, config::ConfigError> {
+        config::parse(Store::from_environment().map(|store| format!("--store={store}")).into_iter().chain(self.flags))
+    }
+}
+
 pub fn main(args: Args) -> anyhow::Result<()> {
-    let config =
-        config::parse(Store::from_environment().map(|store| format!("--store={store}")).into_iter().chain(args.flags))?;
+    let config = args.config()?;
     if config.help {
         return Ok(write!(io::stdout(), "{}", config::help())?);
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::{Cloud, Description};
-use crate::model::*;
+use super::{Cloud, Description, Finding};
+use crate::{engine::Input, model::*};
 
 pub struct ReadOnly(pub Arc<dyn Cloud>);
 
@@ -37,6 +37,14 @@ impl Cloud for ReadOnly {
 
     fn advice(&self) -> String {
         self.0.advice()
+    }
+
+    fn see(&self, news: &mut Input) {
+        self.0.see(news);
+    }
+
+    async fn examine(&self, catalog: &Catalog) -> Vec<Finding> {
+        self.0.examine(catalog).await
     }
 }
 

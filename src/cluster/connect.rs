@@ -69,7 +69,7 @@ impl Cluster {
 }
 
 /// With the server's address, fit to print.
-pub(super) async fn client(settings: &ClusterSettings) -> Result<(kube::Client, Str), ConnectError> {
+pub async fn client(settings: &ClusterSettings) -> Result<(kube::Client, Str), ConnectError> {
     let mut config = locate(settings).await?;
     let server = scrub(&config.cluster_url.to_string());
     let agent = settings.user_agent.parse();

@@ -12,6 +12,7 @@ mod limiter;
 mod marks;
 mod read;
 mod review;
+mod rights;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -19,12 +20,15 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use connect::ConnectError;
+pub use connect::{ConnectError, client};
 pub use events::Events;
 pub use lease::Leadership;
 pub use lever::{Lever, Whereabouts};
+pub use limiter::Limiter;
 pub use review::{Access, Reviewer, Right};
+pub use rights::{Permission, lacking};
 pub use status::{HEAD_ANNOTATION, StatusMap};
+pub use watch::cost_of_doing_without;
 
 use self::api::Api;
 use crate::{

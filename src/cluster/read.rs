@@ -20,23 +20,30 @@ impl Cluster {
             None => None,
         };
         let as_pod = |input| if let Input::Pod(pod) = input { Some(pod) } else { None };
-        let pods = self.list(Source::Pods, &format!("spec.nodeName%3D{name}"), as_pod).await?;
+        let pods =
+            self.list(Source::Pods, selection(Source::Pods, None, &format!("spec.nodeName%3D{name}")), as_pod).await?;
         Ok(Box::new(Inspection { node, pods }))
     }
 
     pub(super) async fn list_nodes(&self) -> Result<Vec<NodeIdentity>, CallError> {
         let identity = |node: Node| NodeIdentity { name: node.name, provider_id: node.provider_id };
-        self.list(Source::Nodes, "", |input| as_node(input).map(identity)).await
+        self.list(Source::Nodes, self.watched(Source::Nodes), |input| as_node(input).map(identity)).await
+    }
+
+    /// What a watch of the source would begin with.
+    pub async fn snapshot(&self, source: Source) -> Result<Vec<Input>, Fault> {
+        let objects = self.list(source, self.watched(source), Some).await?;
+        Ok([vec![Input::Listing(source)], objects, vec![Input::Listed(source)]].concat())
     }
 
     async fn list<T>(
         &self,
         source: Source,
-        fields: &str,
+        selection: String,
         pick: impl Fn(Input) -> Option<T>,
     ) -> Result<Vec<T>, CallError> {
         let (mut decoder, mut picked) = (Decoder::new(source), Vec::new());
-        let mut pages = Pages::new(&self.api, selection(source, None, fields));
+        let mut pages = Pages::new(&self.api, selection);
         while let Some(page) = pages.next().await? {
             for json in page {
                 picked.extend(pick(decode(&mut decoder, json.get())?));

@@ -40,20 +40,24 @@ impl Cluster {
     }
 
     pub(super) fn watch_one(&self, source: Source, inputs: Sender<Input>) -> impl Future<Output = ()> + use<> {
-        let selection = match source {
-            Source::Priorities => {
-                selection(source, Some(&self.settings.namespace), &format!("metadata.name%3D{PRIORITY_CONFIG_MAP}"))
-            }
-            _ => selection(source, None, ""),
-        };
+        let selection = self.watched(source);
         let home = (source == Source::Namespaces).then(|| self.settings.namespace.clone());
         let feed = Feed { home, inputs, decoder: Decoder::new(source), doubts: FxHashSet::default() };
         Watch { api: self.api.clone(), source, selection, feed, version: None, standing: Standing::Starting }.run()
     }
+
+    pub(super) fn watched(&self, source: Source) -> String {
+        match source {
+            Source::Priorities => {
+                selection(source, Some(&self.settings.namespace), &format!("metadata.name%3D{PRIORITY_CONFIG_MAP}"))
+            }
+            _ => selection(source, None, ""),
+        }
+    }
 }
 
 /// What is given up if a source that RBAC forbids counts as empty; `None` if that could remove a node wrongly.
-fn cost_of_doing_without(source: Source) -> Option<&'static str> {
+pub fn cost_of_doing_without(source: Source) -> Option<&'static str> {
     match source {
         Source::Attachments => Some("volumes left attached will not count against a node's limit"),
         Source::StorageCapacities => Some("no node will be bought for a claim whose driver tracks its capacity"),

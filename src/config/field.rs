@@ -35,6 +35,8 @@ pub enum Field<'a> {
     ApiAddress(&'a mut Option<String>),
     /// One item for each use of the flag.
     Each(&'a mut Vec<Str>),
+    /// The same, in a syntax that the provider judges.
+    Specs(&'a mut Vec<String>),
     /// Items between commas, from every use of the flag.
     Commas(&'a mut Vec<Str>),
     MinMax(&'a mut Range),
@@ -101,10 +103,8 @@ impl Field<'_> {
             }
             Self::Bands(it) => *it = items().map(band).collect::<Parsed<_>>()?,
             Self::Expanders(it) => *it = expanders(text)?,
-            Self::Cloud(it) => {
-                require(text, |name| *name == "externalgrpc", "not supported; the only provider is externalgrpc")?;
-                *it = Some(Provider::ExternalGrpc);
-            }
+            Self::Cloud(it) => *it = Some(text.parse()?),
+            Self::Specs(it) => it.push(text.into()),
             Self::LogFormat(it) => {
                 *it = require(text, |format| ["text", "json"].contains(format), "expected text or json")? == "json";
             }
@@ -149,6 +149,7 @@ impl Field<'_> {
                 ("PRIORITY:SECONDS,...", commas(bands))
             }
             Self::Cloud(_) => ("NAME", String::new()),
+            Self::Specs(_) => ("SPEC", String::new()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Cluster Autoscaler's flags, and tidelog's own, to a `Policy` and the settings of the edges.
 
 mod amendment;
+mod cloud;
 mod field;
 mod flag;
 mod manual;
@@ -13,7 +14,8 @@ mod tests;
 use std::path::PathBuf;
 
 pub use amendment::{Amendment, policy_flags};
-pub use field::{age, name as object_name};
+pub use cloud::{CloudSettings, Provider};
+pub use field::{age, name as object_name, switch};
 pub use manual::help;
 pub use policy_file::flags_in;
 
@@ -34,6 +36,7 @@ pub struct Config {
     pub notes: Vec<String>,
     pub provider: Option<Provider>,
     pub cloud_config: Option<PathBuf>,
+    pub cloud: CloudSettings,
     pub cluster: ClusterSettings,
     pub election: ElectionSettings,
     pub store: String,
@@ -56,11 +59,6 @@ pub struct Config {
     pub max_failing_time: Span,
     /// At least as long as the two above.
     pub max_startup_time: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provider {
-    ExternalGrpc,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +110,7 @@ pub fn parse(args: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Config, 
         flag.apply(value, &mut config)?;
     }
     config.notes = line.notes()?;
+    config.notes.extend(config.provider.into_iter().flat_map(|provider| provider.notes(&line)));
     config.chose_cordon = line.has("cordon-node-before-terminating");
     if config.cluster.read_only {
         config.election.enabled = false;
@@ -161,6 +160,7 @@ impl Default for Config {
             notes: Vec::new(),
             provider: None,
             cloud_config: None,
+            cloud: CloudSettings::default(),
             cluster: ClusterSettings {
                 kubeconfig: None,
                 server: String::new(),

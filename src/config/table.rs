@@ -39,9 +39,24 @@ macro_rules! fixed {
 pub static SECTIONS: &[(&str, &[Flag])] = &[
     ("Cluster and cloud", honoured! {
         "cloud-provider" Cloud(provider)
-            "The provider of node groups: `externalgrpc`. Required"
+            "The provider of node groups: `aws`, `azure`, `clusterapi`, `exoscale`, \
+             `externalgrpc`, `gce`, `nks` or `oci`. Required"
         "cloud-config" Path(cloud_config)
             "The provider's configuration file"
+        "nodes" Specs(cloud.nodes)
+            "A group and its limits, as `MIN:MAX:NAME`. Repeats"
+        "node-group-auto-discovery" Specs(cloud.discovery)
+            "Which groups to find, in the provider's syntax. Repeats"
+        "cluster-name" Text(cloud.cluster_name)
+            "For `nks`: the cluster's name or UUID"
+        "regional" Switch(cloud.regional)
+            "For `gce`: discover groups in every zone of the region"
+        "clusterapi-cloud-config-authoritative" Switch(cloud.config_is_authoritative)
+            "For `clusterapi`: without `--cloud-config`, use the pod's service account and not `--kubeconfig`"
+        "prices-file" Path(cloud.prices)
+            "A YAML file of hourly prices for groups, which outrank the provider's"
+        "cloud-client-qps" Rate(cloud.qps)
+            "Calls a second to the cloud's API"
         "kubeconfig" Path(cluster.kubeconfig)
             "A kubeconfig file. Without it or `--kubernetes`, the pod's service account is used; `$KUBECONFIG` never \
              is"
@@ -130,6 +145,8 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "The `host:port` of the `grpc` expander"
         "grpc-expander-cert" Path(expander_authority)
             "The certificate, in PEM, by which that server is trusted"
+        "priority-match-display-names" Switch(policy.scale_up.priority_by_name)
+            "Match the priority expander's patterns against a group's display name as well as its id"
         "enforce-node-group-min-size" Switch(policy.scale_up.enforce_min_size)
             "Grow a group that is below its minimum"
         "scale-up-from-zero" Switch(policy.scale_up.from_zero)
@@ -305,19 +322,16 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
         "the Lease is in --namespace, as it is for Cluster Autoscaler" {
             "leader-elect-resource-namespace" Text
         }
-        "an externalgrpc server names its own groups, as it does for Cluster Autoscaler" {
-            "nodes" Text
-            "node-group-auto-discovery" Text
-            "cluster-name" Text
-        }
-        "it is read only by a provider other than externalgrpc" {
+        "tidelog has no built-in list of instance types, and needs ec2:DescribeInstanceTypes to grow an empty group" {
             "aws-use-static-instance-list" Switch
-            "regional" Switch
+        }
+        "tidelog always counts a template's boot disk as ephemeral storage" {
+            "gce-expander-ephemeral-storage-support" Switch
+        }
+        "tidelog reads all groups at once, each with calls of its own" {
             "gce-concurrent-refreshes" Integer
             "gce-mig-instances-min-refresh-wait-time" Duration
-            "gce-expander-ephemeral-storage-support" Switch
             "bulk-mig-instances-listing-enabled" Switch
-            "clusterapi-cloud-config-authoritative" Switch
         }
         "it tunes a feature that tidelog refuses to turn on" {
             "provisioning-request-initial-backoff-time" Duration

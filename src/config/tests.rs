@@ -45,11 +45,15 @@ fn values_reach_their_settings() {
 #[test]
 fn what_has_no_effect_is_said_once() {
     let config = parsed(
-        "--logtostderr --nodes=1:2:a --nodes=1:2:b --enable-proactive-scaleup --enable-proactive-scaleup=0
+        "--logtostderr --profiling --profiling=0 --enable-proactive-scaleup --enable-proactive-scaleup=0
          --scale-down-enabled false -- --v=9",
     );
-    let starts =
-        ["--logtostderr has", "--nodes has", "--enable-proactive-scaleup has", "`--scale-down-enabled false` turns"];
+    let starts = [
+        "--logtostderr has",
+        "--profiling has",
+        "--enable-proactive-scaleup has",
+        "`--scale-down-enabled false` turns",
+    ];
     assert_eq!(config.notes.len(), 5, "{:?}", config.notes);
     config.notes.iter().zip(starts).for_each(|(note, start)| assert!(note.starts_with(start), "{note}"));
     assert_eq!(Config { notes: Vec::new(), ..config }, Config::default());

@@ -54,13 +54,19 @@ impl Caller {
         self.engine.send(message).ok();
     }
 
+    /// News from the cluster, as the engine is to have it.
+    pub fn relay(&self, mut news: Input) -> Input {
+        self.cloud.see(&mut news);
+        news
+    }
+
     pub fn provider_is_away(&self) -> bool {
         self.provider_away.load(Ordering::Relaxed)
     }
 
     async fn answer(&self, command: Command) -> Input {
         if let Some(reply) = self.cluster.answer(&command, &self.leadership).await {
-            return reply;
+            return self.relay(reply);
         }
         match command {
             Command::ReadCatalog => Input::Catalog(self.catalog().await),

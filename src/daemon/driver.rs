@@ -85,14 +85,14 @@ impl Driver {
         let first = tokio::select! {
             biased;
             Some(message) = self.ports.messages.recv() => Some(message),
-            Some(input) = self.ports.watches.recv() => Some(Message::Input(input)),
+            Some(input) = self.ports.watches.recv() => Some(Message::Input(self.ports.caller.relay(input))),
             () = sleep_until(self.clock.instant(until)) => None,
         };
         let mut go_on = first.is_none_or(|message| self.receive(message));
         // Counted first, so that a flood of news cannot put off the next poll.
         for _ in 0..self.ports.watches.len() {
             if let Ok(input) = self.ports.watches.try_recv() {
-                self.engine.handle(self.clock.now(), input);
+                self.engine.handle(self.clock.now(), self.ports.caller.relay(input));
             }
         }
         while let Ok(message) = self.ports.messages.try_recv() {

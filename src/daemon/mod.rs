@@ -28,7 +28,7 @@ mod volume;
 
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use caller::Caller;
 use clock::Clock;
 use driver::{Driver, Message, Ports};
@@ -37,6 +37,7 @@ use journal::Journal;
 use metrics::Metrics;
 use observer::observer;
 use publisher::Publisher;
+pub use reloader::read as read_policy;
 use scribe::Scribe;
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -80,9 +81,7 @@ impl<'a> Daemon<'a> {
     /// Finds what is wrong with the flags before anything is waited for, and starts to answer probes.
     pub async fn prepare(config: &'a Config) -> anyhow::Result<Self> {
         abort_when_the_loop_panics();
-        let provider = config.provider.context("no cloud provider is named: give --cloud-provider=externalgrpc")?;
-        let cloud = cloud::open(provider, config.cloud_config.as_deref())?;
-        let cloud = if config.cluster.read_only { Arc::new(cloud::ReadOnly(cloud)) } else { cloud };
+        let cloud::Opened { cloud, notes } = cloud::open(config).await?;
         config.require_expander_for(&config.policy)?;
         let authority = config.expander_authority.as_deref().filter(|_| !config.expander_url.is_empty());
         let expander = authority.map(|authority| GrpcExpander::open(&config.expander_url, authority).map(Arc::new));
@@ -91,7 +90,7 @@ impl<'a> Daemon<'a> {
         let (metrics, registry) = Metrics::new(config, pulse.clone());
         monitor::serve(&config.address, registry, pulse.clone()).await?;
         logging::start(config);
-        config.notes.iter().for_each(|note| info!("{}", report::printable(note)));
+        config.notes.iter().chain(&notes).for_each(|note| info!("{}", report::printable(note)));
         if location.file().is_some_and(volume::goes_with_the_pod) {
             metrics.log_ephemeral.set(1);
             let path = report::printable(&location.to_string());
