@@ -26,6 +26,9 @@ controlPlane: false
 # Flags that shape decisions, such as `scale-down-unneeded-time: 5m`. A change here needs no restart.
 policy: {}
 
+# Hourly prices, such as `{groups: {workers: 0.12}}`. A change here needs no restart.
+prices: {}
+
 # The text of the provider's --cloud-config file. It is kept in a Secret.
 cloudConfig: ""
 
@@ -75,6 +78,24 @@ azureUserAssignedIdentityID: ""
 azureUseWorkloadIdentityExtension: false
 azureVMType: vmss
 azureEnableForceDelete: false
+# The AKS cluster, if tidelog may not read the resource group of its nodes, which names it.
+azureClusterName: ""
+azureClusterResourceGroup: ""
+
+exoscaleApiKey: ""
+exoscaleApiSecret: ""
+exoscaleZone: ""
+
+# With neither, mount a user's config file and key with extraVolumeSecrets, and set OCI_CONFIG_FILE in extraEnv.
+ociUseInstancePrincipal: false
+ociUseWorkloadIdentity: false
+ociRegion: ""
+
+# The cluster's name or UUID. Without keys, the server's role is used.
+nksClusterName: ""
+ncloudRegion: KR
+ncloudAccessKeyID: ""
+ncloudSecretAccessKey: ""
 
 # Where the workload cluster is, and then the management cluster: incluster-incluster, incluster-kubeconfig,
 # kubeconfig-incluster, kubeconfig-kubeconfig or single-kubeconfig.

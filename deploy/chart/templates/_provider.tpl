@@ -13,6 +13,10 @@
   {{- $flags = append $flags (print $discover "asg:tag=" (tpl (join "," $discovery.tags) .)) -}}
 {{- else if and (eq $provider "azure") $cluster -}}
   {{- $flags = append $flags (print $discover "label:cluster-autoscaler-enabled=true,cluster-autoscaler-name=" $cluster) -}}
+{{- else if eq $provider "nks" -}}
+  {{- $flags = append $flags (print "--cluster-name=" (required "nksClusterName must name the cluster" .Values.nksClusterName)) -}}
+  {{- /* A pool takes one write at a time, and a deletion lasts minutes. */ -}}
+  {{- $flags = append $flags "--max-scale-down-parallelism=1" -}}
 {{- else if eq $provider "gce" -}}
   {{- range .Values.autoscalingGroupsnamePrefix -}}
     {{- $flags = append $flags (printf "%smig:namePrefix=%s,min=%d,max=%d" $discover (tpl .name $) (int .minSize) (int .maxSize)) -}}
@@ -33,6 +37,7 @@
     {{- $config = $config | default .Values.clusterAPICloudConfigPath -}}
   {{- end -}}
 {{- end -}}
+{{- if .Values.prices }}{{ $flags = append $flags "--prices-file=/etc/tidelog/prices/prices.yaml" }}{{ end -}}
 {{- with $config }}{{ $flags = append $flags (print "--cloud-config=" .) }}{{ end -}}
 {{ toYaml $flags }}
 {{- end }}
@@ -51,6 +56,8 @@
   {{- $_ := set $secret "ARM_SUBSCRIPTION_ID" (list "SubscriptionID" .azureSubscriptionID) -}}
   {{- $_ := set $secret "ARM_RESOURCE_GROUP" (list "ResourceGroup" .azureResourceGroup) -}}
   {{- $_ := set $secret "ARM_VM_TYPE" (list "VMType" .azureVMType) -}}
+  {{- with .azureClusterName }}{{ $_ := set $plain "CLUSTER_NAME" . }}{{ end -}}
+  {{- with .azureClusterResourceGroup }}{{ $_ := set $plain "ARM_CLUSTER_RESOURCE_GROUP" . }}{{ end -}}
   {{- if .azureUseWorkloadIdentityExtension -}}
     {{- $_ := set $plain "ARM_USE_WORKLOAD_IDENTITY_EXTENSION" "true" -}}
   {{- else if .azureUseManagedIdentityExtension -}}
@@ -62,9 +69,20 @@
     {{- $_ := set $secret "ARM_CLIENT_SECRET" (list "ClientSecret" .azureClientSecret) -}}
   {{- end -}}
 {{- else if and (eq .cloudProvider "exoscale") (not .envFromSecret) -}}
-  {{- $_ := set $secret "EXOSCALE_API_KEY" (list "api-key" "") -}}
-  {{- $_ := set $secret "EXOSCALE_API_SECRET" (list "api-secret" "") -}}
-  {{- $_ := set $secret "EXOSCALE_ZONE" (list "api-zone" "") -}}
+  {{- $_ := set $secret "EXOSCALE_API_KEY" (list "api-key" .exoscaleApiKey) -}}
+  {{- $_ := set $secret "EXOSCALE_API_SECRET" (list "api-secret" .exoscaleApiSecret) -}}
+  {{- $_ := set $secret "EXOSCALE_ZONE" (list "api-zone" .exoscaleZone) -}}
+{{- else if eq .cloudProvider "nks" -}}
+  {{- with .ncloudRegion }}{{ $_ := set $plain "NCLOUD_REGION" . }}{{ end -}}
+  {{- with .ncloudAccessKeyID }}{{ $_ := set $secret "NCLOUD_ACCESS_KEY_ID" (list "access-key" .) }}{{ end -}}
+  {{- with .ncloudSecretAccessKey }}{{ $_ := set $secret "NCLOUD_SECRET_ACCESS_KEY" (list "secret-key" .) }}{{ end -}}
+{{- else if has .cloudProvider (list "oci" "oci-oke" "oke") -}}
+  {{- with .ociRegion }}{{ $_ := set $plain "OCI_REGION" . }}{{ end -}}
+  {{- if .ociUseWorkloadIdentity -}}
+    {{- $_ := set $plain "OCI_USE_WORKLOAD_IDENTITY" "true" -}}
+  {{- else if .ociUseInstancePrincipal -}}
+    {{- $_ := set $plain "OCI_USE_INSTANCE_PRINCIPAL" "true" -}}
+  {{- end -}}
 {{- end -}}
 {{- end -}}
 {{ dict "plain" $plain "secret" $secret | toYaml }}

@@ -12,6 +12,10 @@
   {{- $volumes = append $volumes (dict "name" "policy" "configMap" (dict "name" (print $name "-policy"))) }}
   {{- $mounts = append $mounts (dict "name" "policy" "mountPath" "/etc/tidelog/policy") }}
 {{- end }}
+{{- if .Values.prices }}
+  {{- $volumes = append $volumes (dict "name" "prices" "configMap" (dict "name" (print $name "-prices"))) }}
+  {{- $mounts = append $mounts (dict "name" "prices" "mountPath" "/etc/tidelog/prices") }}
+{{- end }}
 {{- $secrets := deepCopy .Values.extraVolumeSecrets }}
 {{- if .Values.cloudConfig }}
   {{- $_ := set $secrets "cloud" (dict "name" (print $name "-cloud") "mountPath" "/etc/tidelog/cloud") }}

@@ -6,6 +6,14 @@ kind: ConfigMap
 data:
   policy.yaml: {{ toYaml . | quote }}
 {{- end }}
+{{- with .Values.prices }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "tidelog.metadata" (dict "root" $ "suffix" "-prices") }}
+data:
+  prices.yaml: {{ toYaml . | quote }}
+{{- end }}
 {{- /* A shadow reads the priorities of the autoscaler beside it. */}}
 {{- if and .Values.expanderPriorities (not .Values.shadow) }}
 ---
