@@ -84,6 +84,8 @@ impl<S: Service> Native<S> {
         if let Some(fault) = reading.barred.as_ref().filter(|_| !self.only_watches) {
             return Err(fault.clone());
         }
+        // What an earlier write asked for says nothing about a reading that may show a later one.
+        last.take_if(|last| self.writes().get(group).is_some_and(|latest| latest.sent != last.sent));
         let (mut target, members, mut failure) = (reading.target, reading.member_count(), None);
         if let Some(last @ LastWrite { grown_to: Some(_), failure: Some(_), .. }) = &mut last {
             match last.grown_to.filter(|asked| *asked > members) {
@@ -93,7 +95,7 @@ impl<S: Service> Native<S> {
             }
         }
         if failure.is_none() && target > members {
-            let grown_at = last.and_then(|last| last.grown_at);
+            let grown_at = self.writes().get(group).and_then(|last| last.grown_at);
             let is_current =
                 |it: &LaunchFailure| it.began.zip(grown_at).is_none_or(|(began, at)| began + CLOCK_SKEW >= at);
             let found = timeout(POLL_DEADLINE, self.service.launch_failure(&reading)).await;
@@ -104,7 +106,9 @@ impl<S: Service> Native<S> {
 
     /// Unless a later write has replaced it.
     fn update(&self, group: &str, write: &LastWrite) {
-        self.writes().get_mut(group).filter(|known| known.sent == write.sent).map(|known| *known = write.clone());
+        if let Some(known) = self.writes().get_mut(group).filter(|known| known.sent == write.sent) {
+            known.clone_from(write);
+        }
     }
 
     fn remember(&self, group: &Str, write: LastWrite) {
@@ -178,6 +182,8 @@ impl<S: Service> Native<S> {
             let to = resize.from.saturating_sub(unfilled.len() as u32);
             self.resize(token, &Resize { to, ..resize.clone() }, &mut patience).await?;
         }
+        // Or the members that go would seem to be missing from the last growth.
+        self.remember(&resize.group, LastWrite::new(Vec::new()));
         while !left.is_empty() {
             match self.try_remove(token, &resize.group, &mut left, &patience).await {
                 Ok(accepted) => {

@@ -125,6 +125,15 @@ async fn growth_that_is_taken_back_shows_as_failed_instances_until_they_are_give
 }
 
 #[tokio::test]
+async fn a_removal_that_has_begun_ends_the_count_of_a_failed_growth() {
+    let fake = Fake { target: 1, instances: "a", is_sold_out: true, stubborn: "a", ..Fake::default() };
+    let (cloud, _) = cloud(fake, &Config::default());
+    cloud.grow(Uid::default(), &resize(1, 2)).await;
+    assert_eq!(refusal(cloud.delete(Uid::default(), &resize(2, 1), &members(&["a"])).await), "No");
+    assert_eq!(cloud.read("g").await.unwrap().target, 1);
+}
+
+#[tokio::test]
 async fn only_shadow_mode_reads_a_group_that_is_anothers() {
     let (mut config, barred) = (Config::default(), || Fake { is_barred: true, ..Fake::default() });
     let (live, writes) = cloud(barred(), &config);
