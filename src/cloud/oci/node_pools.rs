@@ -107,9 +107,8 @@ pub async fn template(cloud: &Oci, id: &str) -> Result<Machine, Fault> {
         .labels(placement.and_then(|it| it.fault_domains.first()).map(|it| ("oci.oraclecloud.com/fault-domain", it)));
     let arguments = pool.node_metadata.get("kubelet-extra-args").map_or("", String::as_str);
     if let Some((_, rest)) = arguments.split_once("-register-with-taints") {
-        template.taints(
-            rest.trim_start_matches(['=', ' ']).split(' ').next().unwrap_or_default().trim_matches(['"', '\'']),
-        )?;
+        let list = rest.strip_prefix('=').unwrap_or(rest.trim_start()).split(' ').next().unwrap_or_default();
+        template.taints(list.trim_matches(['"', '\'']))?;
     }
     if let Some(size) = pool.freeform_tags.get("cluster-autoscaler/node-ephemeral-storage") {
         template.resource(DISK, size)?;
