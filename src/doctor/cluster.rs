@@ -45,9 +45,9 @@ async fn look(config: &Config, report: &mut dyn FnMut(Finding)) -> Result<Seen, 
     }
     let nodes = connected.snapshot(Source::Nodes).await.map_err(|fault| format!("nodes cannot be listed: {fault}"))?;
     let priorities = connected.snapshot(Source::Priorities).await.unwrap_or_default().into_iter();
-    let priorities =
+    let mut priorities =
         priorities.filter_map(|news| if let Input::Object(_, object) = news { Some(object) } else { None });
-    Ok(Seen { uid: connected.uid(), nodes, priorities: priorities.last() })
+    Ok(Seen { uid: connected.uid(), nodes, priorities: priorities.next_back() })
 }
 
 /// Those without which it cannot work, and those without which it can.

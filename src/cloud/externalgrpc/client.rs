@@ -14,6 +14,7 @@ use tonic::{
 };
 
 use crate::{
+    cloud::rest::{causes, root_cause},
     manifest::{self, Repeats, SizeLimit},
     model::*,
     report::scrub,
@@ -199,12 +200,4 @@ impl From<CallError> for Fault {
             message: scrub(&format!("{method}: {text}")),
         }
     }
-}
-
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| error.source())
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
 }

@@ -22,7 +22,7 @@ pub use message::{Reply, Request, lenient, under};
 use serde::de::DeserializeOwned;
 pub use token::{Bearer, TokenSource, file_token, life_until, oauth_token};
 use tokio::time::{Instant, sleep};
-pub use transport::Transport;
+pub use transport::{Transport, causes, root_cause};
 
 use crate::{cluster::Limiter, model::Fault};
 
