@@ -160,6 +160,7 @@ class Fleet:
         """The cloud itself lowers the target, and takes the newest machines."""
         with self.lock:
             for machine in pool.members[target:]:
+                self.c.plane.patch(f"/api/v1/nodes/{machine.name}", {"spec": {"unschedulable": True}})
                 self.remove(pool, machine)
 
     def _load(self, machine: Machine) -> int:

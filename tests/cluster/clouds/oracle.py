@@ -22,7 +22,8 @@ from clouds.standin import INSTANCE_TYPE, StandIn
 from clouds.web import Call, Reply
 from control_plane import Json
 
-TENANCY, USER, FINGERPRINT = "ocid1.tenancy.oc1..aaaa1", "ocid1.user.oc1..bbbb", "20:3b:97"
+TENANCY, USER = "ocid1.tenancy.oc1..aaaa1", "ocid1.user.oc1..bbbb"
+FINGERPRINT = bytes(range(16)).hex(":")
 COMPARTMENT, CLUSTER, REGION = "ocid1.compartment.oc1..cccc", "ocid1.cluster.oc1.phx.dddd", "us-phoenix-1"
 ERRORS = {
     "stock-out": {"code": "InternalError", "message": "Out of host capacity."},
