@@ -159,8 +159,8 @@ impl Azure {
     async fn delete(&self, request: Request) -> Sent {
         if self.forces_delete {
             match self.arm.write(request.clone().query("forceDeletion", "true")).await {
-                // Isolated sizes and dedicated hosts refuse force.
-                Err(error) if error.fault.code == "OperationNotAllowed" && error.status < 500 => {}
+                // Isolated sizes and dedicated hosts refuse force. Throttling has the same code.
+                Err(error) if error.fault.code == "OperationNotAllowed" && matches!(error.status, 400 | 409) => {}
                 sent => return sent,
             }
         }
