@@ -1,6 +1,7 @@
 """Auto Scaling, EC2, EKS and STS, with the metadata service and the agent that give out keys.
 
-Traits: "mixed" (a mixed instances policy), "eks" (its labels and taints are those of a node group), "untagged".
+Traits: "mixed" (a mixed instances policy), "configured" (a launch configuration), "eks" (its labels and taints are
+those of a node group), "untagged".
 """
 
 import hashlib
@@ -106,6 +107,9 @@ class Amazon(StandIn):
                 tagged = [it for it in self.pools if wanted == ("tag-key", "scaled") and "untagged" not in it.traits]
                 pools, last = self.page(tagged, self.group_id, form.get("NextToken"))
                 body = {"AutoScalingGroups": [self._group(pool) for pool in pools], "NextToken": last}
+            case "DescribeLaunchConfigurations":
+                pool = self.find(self.pools, lambda it: f"lc-{it.name}", form["LaunchConfigurationNames.member.1"])
+                body = {"LaunchConfigurations": [{"InstanceType": f"type-{pool.name}"}]}
             case "DescribeScalingActivities":
                 launches = self.find(self.pools, self.group_id, form["AutoScalingGroupName"]).launches
                 body = {"Activities": [self._activity(*launch) for launch in reversed(launches)]}
@@ -147,7 +151,12 @@ class Amazon(StandIn):
         )
         template = {"LaunchTemplateId": f"lt-{pool.name}", "Version": "$Latest"}
         mixed = {"LaunchTemplateSpecification": template, "Overrides": [{"InstanceType": f"type-{pool.name}"}]}
-        return {
+        launch: Json = {"LaunchTemplate": template}
+        if "mixed" in pool.traits:
+            launch = {"MixedInstancesPolicy": {"LaunchTemplate": mixed}}
+        elif "configured" in pool.traits:
+            launch = {"LaunchConfigurationName": f"lc-{pool.name}"}
+        return launch | {
             "AutoScalingGroupName": pool.name,
             "MinSize": pool.min,
             "MaxSize": pool.max,
@@ -158,11 +167,7 @@ class Amazon(StandIn):
                 for id, state in [*instances, ("i-warm", "Warmed:Stopped")]
             ],
             "Tags": [{"Key": key, "Value": value} for key, value in (tags | {"scaled": ""}).items()],
-        } | (
-            {"MixedInstancesPolicy": {"LaunchTemplate": mixed}}
-            if "mixed" in pool.traits
-            else {"LaunchTemplate": template}
-        )
+        }
 
     def _tags(self, pool: Pool) -> dict[str, str]:
         tags = {f"label/{key}": value for key, value in pool.labels.items()}

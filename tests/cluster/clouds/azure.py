@@ -1,6 +1,7 @@
 """Azure's Resource Manager, its token service and a machine's metadata service. Each scale set is a pool of AKS.
 
-Traits: "spot", "deallocate" (as AKS has it set), "flexible", "managed" (AKS's autoscaler is on), "untagged".
+Traits: "spot", "deallocate" (as AKS has it set), "flexible", "isolated" (refuses a forced deletion), "managed" (AKS's
+autoscaler is on), "untagged".
 """
 
 import time
@@ -44,6 +45,7 @@ class Azure(StandIn):
         self.tokens = web.Tokens[bool]()
         self.actions = ["Microsoft.Compute/*"]
         self.may_read_aks = True
+        self.forces_delete = False
         self.operations: list[tuple[float, Json]] = []
 
     def flags(self) -> list[str]:
@@ -65,6 +67,7 @@ class Azure(StandIn):
         }
         endpoints = ("HOSTED_RESOURCE_PROXY_URL", "AZURE_AUTHORITY_HOST", "AZURE_POD_IDENTITY_AUTHORITY_HOST")
         account = {"ARM_RESOURCE_GROUP": GROUP, "ARM_TENANT_ID": TENANT, "ARM_CLIENT_ID": CLIENT}
+        account |= {"AZURE_ENABLE_FORCE_DELETE": "true"} if self.forces_delete else {}
         return account | credentials[self.identity] | dict.fromkeys(endpoints, self.origin)
 
     def group_id(self, pool: Pool) -> str:
@@ -126,6 +129,11 @@ class Azure(StandIn):
             case "PATCH", []:
                 return self._set_capacity(call, pool)
             case "POST", ["delete" | "deallocate" | "start" as verb]:
+                is_forced = call.query.get("forceDeletion") == "true"
+                if is_forced and "isolated" in pool.traits:
+                    return _error(409, "OperationNotAllowed", "This size does not support forced deletion.")
+                if is_forced != (verb == "delete" and self.forces_delete and "isolated" not in pool.traits):
+                    raise ValueError("force does not follow the setting")
                 return self._command(pool, verb, call.json["instanceIds"])
         raise LookupError
 

@@ -1,7 +1,8 @@
 """Cluster API's objects on the real API server, with a stand-in for its controllers.
 
-The autoscaler reaches them through a proxy, which adds the faults. A pool is a MachineDeployment. Its capacity is in
-its infrastructure template, or with the trait "annotated" in its annotations. With "untagged" it is of another cluster.
+The autoscaler reaches them through a proxy, which adds the faults. A pool is a MachineDeployment, unless it has the
+trait "MachineSet" or "MachinePool". Its capacity is in its infrastructure template, or with "annotated" in its
+annotations. With "untagged" it is of another cluster.
 """
 
 import contextlib
@@ -14,12 +15,17 @@ from control_plane import ApiError, Json, NotFound, wait_for
 
 GROUP, INFRASTRUCTURE, VERSION, NAMESPACE = "cluster.x-k8s.io", "infrastructure.cluster.x-k8s.io", "v1beta2", "default"
 MARK, LABEL = f"{GROUP}/delete-machine", f"{GROUP}/deployment-name"
+KINDS = ("MachineDeployment", "MachineSet", "MachinePool")
 MESSAGES = {"stock-out": "There is insufficient capacity", "quota": "The vCPU quota is used up"}
 
 
 def path_of(kind: str, name: str = "") -> str:
     group = INFRASTRUCTURE if kind.startswith("Rig") else GROUP
     return f"/apis/{group}/{VERSION}/namespaces/{NAMESPACE}/{kind.lower()}s/{name}".rstrip("/")
+
+
+def _kind(pool: Pool) -> str:
+    return next(iter(pool.traits & set(KINDS)), KINDS[0])
 
 
 def _definition(group: str, kind: str) -> Json:
@@ -41,7 +47,7 @@ class ClusterApi(StandIn):
 
     def prepare(self) -> None:
         self.token = self.secret("management-token-7Ik")
-        self._sets: dict[str, Json] = {}  # By pool.
+        self._owners: dict[str, Json] = {}  # Of each pool's Machines.
         self._published: dict[str, str] = {}  # The state of each machine, as its object has it.
         self._replies: dict[str, Reply] = {}  # The last to each read.
 
@@ -61,7 +67,7 @@ class ClusterApi(StandIn):
         return {}
 
     def group_id(self, pool: Pool) -> str:
-        return f"MachineDeployment/{NAMESPACE}/{pool.name}"
+        return f"{_kind(pool)}/{NAMESPACE}/{pool.name}"
 
     def provider_id(self, pool: Pool, machine: Machine) -> str:
         return f"rig://{machine.name}"
@@ -70,12 +76,9 @@ class ClusterApi(StandIn):
         return {f"node.{GROUP}/pool": pool.name}
 
     def install(self) -> None:
-        kinds = {
-            "MachineDeployment": GROUP,
-            "MachineSet": GROUP,
-            "Machine": GROUP,
-            "RigMachineTemplate": INFRASTRUCTURE,
-        }
+        # Not every installation has MachinePools.
+        kinds = dict.fromkeys({"MachineSet", "Machine", *map(_kind, self.pools)}, GROUP)
+        kinds["RigMachineTemplate"] = INFRASTRUCTURE
         for kind, group in kinds.items():
             self.c.plane.call(
                 "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", _definition(group, kind)
@@ -85,10 +88,12 @@ class ClusterApi(StandIn):
             self._found(pool)
 
     def tick(self) -> None:
-        for deployment in self.c.plane.call("GET", path_of("MachineDeployment"))["items"]:
-            pool = self.find(self.pools, lambda it: it.name, deployment["metadata"]["name"])
-            if (replicas := deployment["spec"]["replicas"]) != pool.target:
-                self.c.plane.patch(path_of("MachineSet", f"{pool.name}-set"), {"spec": {"replicas": replicas}})
+        lists = (self.c.plane.call("GET", path_of(kind))["items"] for kind in set(map(_kind, self.pools)))
+        wanted = {it["metadata"]["name"]: it["spec"]["replicas"] for items in lists for it in items}
+        for pool in self.pools:
+            if (replicas := wanted[pool.name]) != pool.target:
+                if _kind(pool) == "MachineDeployment":
+                    self.c.plane.patch(path_of("MachineSet", f"{pool.name}-set"), {"spec": {"replicas": replicas}})
                 for machine in [it for it in pool.members if self._is_marked(it)][: max(pool.target - replicas, 0)]:
                     self.fleet.remove(pool, machine)
                 self.fleet.resize(pool, replicas)
@@ -156,20 +161,20 @@ class ClusterApi(StandIn):
         spec = {
             "clusterName": "other" if "untagged" in pool.traits else "shop",
             "replicas": pool.size,
-            "selector": {"matchLabels": labels},
+            "selector": None if _kind(pool) == "MachinePool" else {"matchLabels": labels},
             "template": {"metadata": {"labels": labels | self.mark(pool)}, "spec": {"infrastructureRef": reference}},
         }
         metadata = {"labels": labels, "annotations": annotations}
-        deployment = self._create("MachineDeployment", metadata | {"name": pool.name}, spec=spec)
-        self._sets[pool.name] = self._create(
-            "MachineSet", metadata | {"name": f"{pool.name}-set"}, deployment, spec=spec
-        )
+        owner = self._create(_kind(pool), metadata | {"name": pool.name}, spec=spec)
+        if _kind(pool) == "MachineDeployment":
+            owner = self._create("MachineSet", metadata | {"name": f"{pool.name}-set"}, owner, spec=spec)
+        self._owners[pool.name] = owner
 
     def _publish(self, pool: Pool, machine: Machine) -> None:
         path = path_of("Machine", machine.name)
         if machine.name not in self._published:
             metadata = {"name": machine.name, "labels": {LABEL: pool.name}, "finalizers": [f"{GROUP}/machine"]}
-            self._create("Machine", metadata, self._sets[pool.name], spec={})
+            self._create("Machine", metadata, self._owners[pool.name], spec={})
         if machine.state == "running":
             status = {"nodeRef": {"name": machine.name}}
             self.c.plane.patch(path, {"spec": {"providerID": self.provider_id(pool, machine)}, "status": status})

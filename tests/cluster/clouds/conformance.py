@@ -42,7 +42,9 @@ def oci_oke(c: Cluster) -> None:
 
 
 def azure(c: Cluster) -> None:
-    _play(Azure(c, *_pools(set(), {"flexible"})))
+    cloud = Azure(c, *_pools(set(), {"flexible", "isolated"}))
+    cloud.forces_delete = True
+    _play(cloud)
 
 
 def nks(c: Cluster) -> None:
@@ -50,11 +52,11 @@ def nks(c: Cluster) -> None:
 
 
 def clusterapi(c: Cluster) -> None:
-    _play(ClusterApi(c, *_pools({"annotated"}, set())))
+    _play(ClusterApi(c, *_pools({"annotated"}, set(), {"MachineSet"}, {"MachinePool"})))
 
 
 def aws(c: Cluster) -> None:
-    _play(Amazon(c, *_pools(set(), {"mixed"})))
+    _play(Amazon(c, *_pools(set(), {"mixed"}, {"configured"})))
 
 
 def gce(c: Cluster) -> None:

@@ -140,13 +140,19 @@ def aws_credentials(c: Cluster) -> None:
         _says(cloud.doctor(), f"ok {DESCRIBED}")
     _says(cloud.doctor(AWS_SESSION_TOKEN=cloud.secret("stale-session")), "FAIL SignatureDoesNotMatch")
     _says(cloud.doctor("--nodes=0:99:pool", named=False), "FAIL allows only 0 to 12")
+    overrides = "".join(
+        f'[ServiceOverride "{it}"]\nService = {it}\nRegion = {REGION}\nURL = {cloud.origin}\n'
+        for it in ("autoscaling", "ec2")
+    )
+    config, astray = cloud.file("aws.conf", overrides), web.serve(lambda _: web.Reply(status=404))
+    _says(cloud.doctor(f"--cloud-config={config}", AWS_ENDPOINT_URL=astray), f"ok {DESCRIBED}")
     keys = {"awsAccessKeyID": KEY_ID, "awsSecretAccessKey": cloud.secret_key, "awsRegion": REGION}
     _says(_from_chart(cloud, keys), f"ok {DESCRIBED}")
 
 
 def gce_credentials(c: Cluster) -> None:
     cloud = _without_kubernetes(Google(c, Pool("pool")))
-    for cloud.source in ("service_account", "authorized_user", "external_account", "metadata"):
+    for cloud.source in ("service_account", "authorized_user", "external_account", "broker", "metadata"):
         _says(cloud.doctor(), f"ok {DESCRIBED}")
     values = {"autoscalingGroups": [], "autoscalingGroupsnamePrefix": [{"name": "po", "minSize": 0, "maxSize": 3}]}
     _says(_from_chart(cloud, values), "ok has a target of 0, within 0 to 3")

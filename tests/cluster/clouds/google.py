@@ -22,14 +22,16 @@ class Google(StandIn):
     lists_failures = True
 
     def prepare(self) -> None:
-        self.source = "metadata"  # Or "service_account", "authorized_user" or "external_account".
+        self.source = "metadata"  # Or "broker", "service_account", "authorized_user" or "external_account".
         self.key = web.new_key()
         self.proof, self.kubelet_key = self.secret("google-proof-1Ok"), self.secret("kubelet-key-0Pl")
         self.tokens = web.Tokens[str]()  # What each is good for.
         self.requests: set[str] = set()
 
     def flags(self) -> list[str]:
-        return ["--cloud-provider=gce"]
+        broker = f'[Global]\ntoken-url = {self.origin}/generateAccessToken\ntoken-body = "{{\\"scope\\":1}}"\n'
+        config = [f"--cloud-config={self.file('gce.conf', broker)}"] if self.source == "broker" else []
+        return ["--cloud-provider=gce", *config]
 
     def environment(self) -> dict[str, str]:
         url = f"{self.origin}/token"
@@ -68,7 +70,8 @@ class Google(StandIn):
         match call.path:
             case ["computeMetadata", "v1", *path] if call.headers["metadata-flavor"] == "Google":
                 texts = {"project/project-id": PROJECT, "instance/zone": f"projects/1/zones/{REGION}-b"}
-                return self._grant("compute") if path[-1] == "token" else Reply(texts["/".join(path)])
+                use = "impersonation" if self.source == "broker" else "compute"
+                return self._grant(use) if path[-1] == "token" else Reply(texts["/".join(path)])
             case ["token"]:
                 return self._sign_in(call.form)
             case ["generateAccessToken"] if self.tokens.get(call.bearer) == "impersonation" and call.json["scope"]:
