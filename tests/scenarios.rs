@@ -46,6 +46,11 @@ fn brake() {
 }
 
 #[test]
+fn savings() {
+    compare("save-*.yaml");
+}
+
+#[test]
 fn restarts() {
     compare("restart-*.yaml");
 }
@@ -55,7 +60,9 @@ fn every_file_belongs_to_one_of_those() {
     for entry in std::fs::read_dir(folder()).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         assert!(
-            ["fit-", "up-", "down-", "health-", "brake-", "restart-"].iter().any(|area| name.starts_with(area)),
+            ["fit-", "up-", "down-", "health-", "brake-", "save-", "restart-"]
+                .iter()
+                .any(|area| name.starts_with(area)),
             "{name}"
         );
     }
@@ -63,7 +70,14 @@ fn every_file_belongs_to_one_of_those() {
 
 #[test]
 fn a_kill_after_any_commit_changes_no_ending() {
-    for name in ["restart-launch", "restart-drain", "health-stock-out", "down-budget-paces"] {
+    for name in [
+        "restart-launch",
+        "restart-drain",
+        "health-stock-out",
+        "down-budget-paces",
+        "save-replace",
+        "save-headroom-nodes",
+    ] {
         let mut base = Scenario::load(&folder().join(name).with_extension("yaml")).unwrap();
         let (expected, records, _) = play(&base);
         // What was expected at given times may now come later.

@@ -40,7 +40,11 @@ pub async fn admit(State(reviewer): State<Option<Arc<Reviewer>>>, request: Reque
 async fn authorise(reviewer: &Reviewer, Parts { method, uri, headers, .. }: &Parts) -> Result<(), Problem> {
     let right = match *method {
         // The console's files hold nothing of the cluster, and it has to load before it can ask for a token.
-        Method::GET | Method::HEAD if uri.path() == "/" || uri.path().starts_with("/console/") => return Ok(()),
+        Method::GET | Method::HEAD
+            if ["/", "/console"].contains(&uri.path()) || uri.path().starts_with("/console/") =>
+        {
+            return Ok(());
+        }
         Method::GET | Method::HEAD => ("get", "history"),
         Method::DELETE => ("delete", "replays"),
         _ => ("create", "replays"),

@@ -91,7 +91,7 @@ async fn mistakes_are_problems() {
     assert_eq!(get(&server, &format!("/v1/decisions/{}", uid(77))).0, 404);
     assert_eq!(get(&server, "/v2").0, 404);
     assert_eq!(send(&server, "DELETE /v1/events", "Host: localhost").0, 405);
-    std::fs::remove_file(&log.path).unwrap();
+    log.destroy().await;
     assert_eq!(get(&server, "/v1/events").0, 503);
 }
 

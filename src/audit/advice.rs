@@ -97,6 +97,8 @@ pub(super) fn obstacle(ruling: &Ruling, node: &str, group: Option<&Str>) -> Opti
                 (format!("{}: {}", owner(pod), Blocker::OnCompletion), for_blocker(&Blocker::OnCompletion))
             }
             Hold::WholeGroup => (format!("the rest of zero-or-max group {group}"), "empty its other nodes".into()),
+            Hold::Consolidation => flag("consolidation-budget", "raise"),
+            Hold::Headroom { headroom } => (format!("--headroom={headroom}"), "lower --headroom".into()),
             Hold::GrowOnly => ("grow-only mode".into(), "make the log writable again".into()),
             Hold::GroupUnreadable => unreadable(group),
             _ => return None,

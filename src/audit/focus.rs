@@ -134,8 +134,11 @@ fn narrow(plan: &Plan, subjects: &[Subject<'_>]) -> Plan {
             naming!($field, |item| false)
         };
     }
-    let purchases: Vec<Purchase> =
-        naming!(purchases, |purchase| plan.causes(purchase).any(|pod| subjects.contains(&Subject::Pod(pod.uid))));
+    let replacements: Vec<Replacement> = naming!(replacements);
+    let purchases: Vec<Purchase> = naming!(purchases, |purchase| {
+        plan.causes(purchase).any(|pod| subjects.contains(&Subject::Pod(pod.uid)))
+            || replacements.iter().any(|it| it.group == purchase.resize.group)
+    });
     let grown = |group: &Str| purchases.iter().any(|purchase| purchase.resize.group == *group);
     Plan {
         // A purchase is told with its rivals and with all the pods that it is for.
@@ -150,6 +153,10 @@ fn narrow(plan: &Plan, subjects: &[Subject<'_>]) -> Plan {
         nodes: naming!(nodes),
         removals: naming!(removals),
         reprieves: naming!(reprieves),
+        top_ups: naming!(top_ups),
+        replacements,
+        retractions: naming!(retractions),
+        slow_launches: naming!(slow_launches),
         purchases,
     }
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::*,
-    report::{Sheet, count},
+    report::{Sheet, count, list},
     store::{
         Reader,
         facts::{Fact, Noted, Topic},
@@ -24,6 +24,10 @@ use crate::{
 
 /// A node that is asked for this soon after one was removed from its group makes up for that one.
 const REGRET: Span = Span::minutes(30);
+
+const ENOUGH_BOOTS: usize = 5;
+/// Providers' reads may lag by a minute.
+const LEAST_PROVISION_TIME: Span = Span::minutes(2);
 
 /// Show each group's boot times, failures, time in backoff, and nodes removed and bought again
 #[derive(Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +73,8 @@ pub struct BootTimes {
     pub p90: Span,
     pub p99: Span,
     pub longest: Span,
+    /// A value for `--max-node-provision-time`: twice the p99, in whole minutes. It takes five boots to tell.
+    pub proposed_provision_time: Option<Span>,
 }
 
 impl Question for Groups {
@@ -128,7 +134,10 @@ fn behaviour(name: &Str, supply: &[Noted], lives: &[&Life], tariff: &Tariff, per
         failure_rate: (!launches.is_empty()).then(|| Ratio::of(failed as i64, launches.len() as i64)),
         boot: boots.last().map(|&longest| {
             let [p50, p90, p99] = [50, 90, 99].map(percentile);
-            BootTimes { count: boots.len(), p50, p90, p99, longest }
+            let minutes = (p99 * 2).0.unsigned_abs().div_ceil(60_000).cast_signed();
+            let proposed = Span::minutes(minutes).max(LEAST_PROVISION_TIME);
+            let proposed_provision_time = (boots.len() >= ENOUGH_BOOTS).then_some(proposed);
+            BootTimes { count: boots.len(), p50, p90, p99, longest, proposed_provision_time }
         }),
         backoffs: backoffs.len(),
         in_backoff: backoffs.iter().fold(Span::ZERO, |total, (_, held)| total + held.length()),
@@ -162,6 +171,14 @@ fn tell(groups: &[GroupBehaviour], period: Period, telling: &mut Telling) {
     }
     if let Some((median, name)) = groups.iter().filter_map(|it| Some((it.boot.as_ref()?.p50, &it.name))).max() {
         telling.say(format!("Group {name} is the slowest to boot, at a median of {}.", lasted(median)));
+    }
+    let proposals = groups.iter().filter_map(|it| Some((it.boot.as_ref()?.proposed_provision_time?, &it.name)));
+    if let Some((longest, _)) = proposals.clone().max() {
+        let each = list(proposals.map(|(time, name)| format!("{time} for {name}")));
+        telling.say(format!(
+            "By their boot times, a launch could be given up after {each}. For all of them, set \
+             --max-node-provision-time={longest}."
+        ));
     }
     if let Some(it) = groups.iter().filter(|it| it.bought_again > 0).max_by_key(|it| it.bought_again) {
         let (name, again, removed) = (&it.name, it.bought_again, count(it.removed, "node"));

@@ -132,6 +132,7 @@ impl IncidentReport {
                         rises.extend(rise.filter(|it| it.time >= self.period.since).map(|it| (it.position, it)));
                     }
                 }
+                Fact::Slow(..) => self.failures.extend(supply::evidence(noted)),
                 Fact::SetBack(_, setback) => {
                     self.failures.extend(supply::evidence(noted));
                     setbacks.entry(&setback.group).or_insert((0, &setback.cause)).0 += 1;

@@ -465,7 +465,11 @@ async fn the_fact_index_is_the_same_however_it_was_written_and_an_edit_shows() {
         ["UPDATE facts SET subject = 'pool-9' WHERE subject = 'pool-1'", "DELETE FROM facts WHERE subject = 'spot'"]
     {
         log.edit(edit).await;
-        assert!(matches!(verify(&log).await, Err(Trouble::Damaged(why)) if why.contains("fact index")), "{edit}");
+        let found = verify(&log).await;
+        let (Err(Trouble::Damaged(why)) | Err(Trouble::DamagedDatabase(why))) = &found else {
+            panic!("{edit}: {found:?}")
+        };
+        assert!(why.contains("fact index"), "{edit}");
         log.edit("DELETE FROM facts").await;
         assert!(report(&log).await.unwrap_err().to_string().contains("empty fact index"));
         log.writer().await.unwrap().close().await.unwrap();

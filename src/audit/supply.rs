@@ -75,10 +75,15 @@ pub(super) fn purpose(bought: &Bought) -> String {
         };
         format!("{} of {}{replacing}", count(cause.pods, "pod"), cause.workload)
     });
-    if bought.causes.is_empty() { "the size that the group must have".into() } else { list(causes) }
+    match (&bought.causes[..], &bought.motive) {
+        ([], None) => "the size that the group must have".into(),
+        ([], Some(motive)) => motive.to_string(),
+        (_, None) => list(causes),
+        (_, Some(motive)) => format!("{}, and {motive}", list(causes)),
+    }
 }
 
-/// Purchases and setbacks.
+/// Purchases, slow launches and setbacks.
 pub(super) fn evidence(noted: &Noted) -> Option<Evidence> {
     let group = &noted.subject;
     let (decision, text) = match &noted.fact {
@@ -88,6 +93,7 @@ pub(super) fn evidence(noted: &Noted) -> Option<Evidence> {
         Fact::SetBack(decision, Setback { cause, until, .. }) => {
             (*decision, format!("Group {group} is in backoff until {}: {cause}", stamp(*until)))
         }
+        Fact::Slow(decision, launch) => (*decision, launch.to_string()),
         _ => return None,
     };
     Some(Evidence::of(noted, Some(decision), text))

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use super::{DEFAULT_API_ADDRESS, Provider};
+use super::{DEFAULT_API_ADDRESS, Provider, rules};
 use crate::{manifest, model::*};
 
 /// A setting, and the syntax of its flag.
@@ -43,6 +43,8 @@ pub enum Field<'a> {
     Gpus(&'a mut BTreeMap<Str, Range>),
     Bands(&'a mut BTreeMap<i32, Span>),
     Expanders(&'a mut Vec<Expander>),
+    Headrooms(&'a mut Vec<Headroom>),
+    Budgets(&'a mut Vec<ConsolidationBudget>),
     Cloud(&'a mut Option<Provider>),
     /// Whether logs are JSON.
     LogFormat(&'a mut bool),
@@ -50,7 +52,7 @@ pub enum Field<'a> {
     StatusFormat(&'a mut bool),
 }
 
-const EXPANDERS: [(&str, Expander); 7] = [
+const EXPANDERS: [(&str, Expander); 8] = [
     ("random", Expander::Random),
     ("most-pods", Expander::MostPods),
     ("least-waste", Expander::LeastWaste),
@@ -58,6 +60,7 @@ const EXPANDERS: [(&str, Expander); 7] = [
     ("price", Expander::Price),
     ("priority", Expander::Priority),
     ("grpc", Expander::Grpc),
+    ("cheapest", Expander::Cheapest),
 ];
 
 const DAY: Span = Span::hours(24);
@@ -105,6 +108,9 @@ impl Field<'_> {
             Self::Expanders(it) => *it = expanders(text)?,
             Self::Cloud(it) => *it = Some(text.parse()?),
             Self::Specs(it) => it.push(text.into()),
+            // An empty value lets a replay or a policy file take the rules away.
+            Self::Headrooms(it) => it.extend(filled(text).ok().map(rules::headroom).transpose()?),
+            Self::Budgets(it) => it.extend(filled(text).ok().map(rules::budget).transpose()?),
             Self::LogFormat(it) => {
                 *it = require(text, |format| ["text", "json"].contains(format), "expected text or json")? == "json";
             }
@@ -141,6 +147,8 @@ impl Field<'_> {
                 let names = it.iter().flat_map(|it| EXPANDERS.iter().filter(move |(_, expander)| expander == it));
                 ("NAME,...", commas(names.map(|(name, _)| name.to_string())))
             }
+            Self::Headrooms(it) => ("ROOM[:GROUPS]", commas(it.iter().map(Headroom::to_string))),
+            Self::Budgets(it) => ("NODES[@HOURS][:GROUPS]", commas(it.iter().map(ConsolidationBudget::to_string))),
             Self::Gpus(it) => {
                 ("TYPE:MIN:MAX", commas(it.iter().map(|(gpu, Range { min, max })| format!("{gpu}:{min}:{max}"))))
             }
@@ -158,6 +166,8 @@ impl Field<'_> {
         match self {
             Self::Each(it) | Self::Commas(it) => it.clear(),
             Self::Gpus(it) => it.clear(),
+            Self::Headrooms(it) => it.clear(),
+            Self::Budgets(it) => it.clear(),
             _ => {}
         }
     }
@@ -242,7 +252,7 @@ fn expanders(text: &str) -> Parsed<Vec<Expander>> {
     for name in text.split(',') {
         let expander = match EXPANDERS.iter().find(|(known, _)| *known == name) {
             Some((_, expander)) => *expander,
-            None => return Err("expected random, most-pods, least-waste, least-nodes, price, priority or grpc".into()),
+            None => return Err(format!("expected one of {}", EXPANDERS.map(|(name, _)| name).join(", "))),
         };
         if chain.contains(&expander) {
             return Err(format!("{name} is named twice"));

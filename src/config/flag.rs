@@ -46,7 +46,11 @@ impl Flag {
 
     /// Whether each use adds an item, where another flag would take its items between commas.
     pub fn repeats(&self) -> bool {
-        matches!(self.treatment, Treatment::Honoured(field) if matches!(field(&mut Config::default()), Field::Each(_) | Field::Gpus(_)))
+        let Treatment::Honoured(field) = self.treatment else { return false };
+        matches!(
+            field(&mut Config::default()),
+            Field::Each(_) | Field::Gpus(_) | Field::Headrooms(_) | Field::Budgets(_)
+        )
     }
 
     pub fn shapes_policy(&self) -> bool {

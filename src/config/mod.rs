@@ -6,6 +6,7 @@ mod field;
 mod flag;
 mod manual;
 mod policy_file;
+mod rules;
 mod syntax;
 mod table;
 #[cfg(test)]

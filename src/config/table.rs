@@ -1,4 +1,4 @@
-//! Every flag: tidelog's own, and those of Cluster Autoscaler 1.31 to 1.36.
+//! Every flag: tidelog's own, and those of Cluster Autoscaler 1.31 to 1.37.
 
 use super::{
     field::Field,
@@ -139,8 +139,8 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
     }),
     ("Scale-up", honoured! {
         "expander" Expanders(policy.scale_up.expanders)
-            "A chain of `random`, `most-pods`, `least-waste`, `least-nodes`, `price`, `priority` and `grpc`. Without \
-             it, the least wasteful mix of groups is picked"
+            "A chain of `cheapest`, `random`, `most-pods`, `least-waste`, `least-nodes`, `price`, `priority` and \
+             `grpc`. Without it, the least wasteful mix of groups is picked"
         "grpc-expander-url" Text(expander_url)
             "The `host:port` of the `grpc` expander"
         "grpc-expander-cert" Path(expander_authority)
@@ -161,6 +161,17 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "Serve only these schedulers' pods. Repeats"
         "max-nodes-per-scaleup" Cap(policy.scale_up.max_nodes_per_step)
             "The most nodes that one decision adds to one group; 0 is no limit"
+    }),
+    ("Cost", honoured! {
+        "headroom" Headrooms(policy.headroom)
+            "Room to keep free: nodes, a percentage or pods, such as `1`, `10%` or `3xcpu=2+memory=4Gi:pool-.*`. Repeats"
+        "consolidate" Switch(policy.consolidation.enabled)
+            "Merge nodes whatever their utilisation, and replace them with cheaper or preferred ones"
+        "consolidation-min-saving" Fraction(policy.consolidation.min_saving)
+            "The share of their cost that replacing nodes must save"
+        "consolidation-budget" Budgets(policy.consolidation.budgets)
+            "How many nodes of each group that may disrupt at once, such as `2` or `0@mon-fri/08:00-18:00` (UTC). The \
+             strictest applies, or else 10%. Repeats"
     }),
     ("Balancing", honoured! {
         "balance-similar-node-groups" Switch(policy.balancing.enabled)
@@ -289,6 +300,9 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "fastpath-binpacking-enabled" Switch
             "predicate-parallelism" Integer
             "cluster-snapshot-parallelism" Integer
+            "enable-inter-pod-affinity-hostname-fast-path" Switch
+            "enable-graceful-degradation" Switch
+            "pending-pods-batching-timeout" Duration
             "scale-down-simulation-timeout" Duration
             "scale-down-non-empty-candidates-count" Integer
             "scale-down-candidates-pool-ratio" Number
@@ -302,6 +316,7 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
         }
         "tidelog paces its own writes" {
             "max-bulk-soft-taint-time" Duration
+            "max-concurrent-nodes-tainting" Integer
             "node-deletion-batcher-interval" Duration
         }
         "tidelog reads a node's pods afresh before it deletes the node" {
@@ -342,6 +357,7 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "check-capacity-provisioning-request-batch-timebox" Duration
             "check-capacity-processor-instance" Text
             "capacity-buffer-pod-dry-run-enabled" Switch
+            "capacity-buffer-ready-replicas-enabled" Switch
             "pod-injection-limit" Integer
             "max-autoprovisioned-node-group-count" Integer
         }
@@ -360,6 +376,7 @@ pub static SECTIONS: &[(&str, &[Flag])] = &[
             "log-file" Text
             "log-dir" Text
             "log-backtrace-at" Text
+            "scheduler-verbosity" Integer
             "vmodule" Text
             "log-text-info-buffer-size" Text
             "log-json-info-buffer-size" Text

@@ -143,6 +143,7 @@ impl Metrics {
                 RemovalKind::Empty => "empty",
                 RemovalKind::Underutilised => "underutilized",
                 RemovalKind::Unready => "unready",
+                RemovalKind::Merged | RemovalKind::Replaced => "consolidated",
             }),
             (Event::Finished { outcome, .. }, Some(action)) => self.count_outcome(action, outcome),
             _ => {}

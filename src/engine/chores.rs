@@ -74,7 +74,7 @@ impl Chores {
         for standing in census.nodes.iter().filter(|it| it.group.is_some() && it.gate == Gate::Open) {
             let candidate = match state.memory.nodes.get(&standing.node.name).map(|memory| &memory.verdict) {
                 None | Some(NodeVerdict::Leaving) => continue,
-                Some(verdict) => limit > 0 && matches!(verdict, NodeVerdict::Unneeded { .. }),
+                Some(verdict) => limit > 0 && verdict.is_candidate(),
             };
             if candidate != standing.node.candidate_since.is_some() && (may_mark || !candidate) {
                 wanted.push(Action::Mark { node: standing.node.name.clone(), candidate });

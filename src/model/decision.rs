@@ -62,6 +62,23 @@ pub struct Plan {
     /// Removals to give up.
     #[n(8)]
     pub reprieves: Vec<Reprieve>,
+    /// These two say what `purchases` are for, where that is not a pod.
+    #[n(9)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub top_ups: Vec<TopUp>,
+    #[n(10)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replacements: Vec<Replacement>,
+    #[n(11)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retractions: Vec<Retraction>,
+    #[n(12)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub slow_launches: Vec<SlowLaunch>,
 }
 
 impl Plan {
@@ -112,6 +129,21 @@ pub enum SetbackCause {
     },
 }
 
+/// Nodes that are far later than the group's usually are. They are still waited for.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
+pub struct SlowLaunch {
+    #[n(0)]
+    pub group: Str,
+    #[n(1)]
+    pub nodes: u32,
+    /// Since the last of them was launched.
+    #[n(2)]
+    pub waited: Span,
+    /// Nine in ten of the group's recent nodes were ready within this.
+    #[n(3)]
+    pub usual: Span,
+}
+
 /// An instance to delete that has no node.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct Discard {
@@ -149,7 +181,7 @@ pub struct Bid {
     #[n(2)]
     pub pods: u32,
     /// One for each expander of the chain, then one for waste, which breaks ties. The lowest wins, so
-    /// priorities and pod counts are negated; waste and price are in millionths. `None` ranks last.
+    /// priorities and pod counts are negated; waste, price, cost and size are in millionths. `None` ranks last.
     #[n(3)]
     pub scores: Vec<(Expander, Option<i64>)>,
 }
@@ -161,8 +193,8 @@ pub struct Purchase {
     pub resize: Resize,
     #[n(1)]
     pub max: u32,
-    /// The new nodes are the seats from this one on. Seats with no pod bring a group to its minimum or,
-    /// if it is zero-or-max, its maximum.
+    /// The new nodes are the seats from this one on. Seats with no pod are headroom or successors, or bring a group to
+    /// its minimum or, if it is zero-or-max, its maximum.
     #[n(2)]
     pub first_seat: u32,
 }
@@ -226,6 +258,18 @@ pub enum RemovalKind {
     Underutilised,
     #[n(2)]
     Unready,
+    /// Above the utilisation threshold, with room for its pods elsewhere.
+    #[n(3)]
+    Merged,
+    /// Nodes were bought in its place.
+    #[n(4)]
+    Replaced,
+}
+
+impl RemovalKind {
+    pub fn consolidates(self) -> bool {
+        matches!(self, Self::Merged | Self::Replaced)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

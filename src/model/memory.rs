@@ -120,6 +120,17 @@ pub struct GroupMemory {
     /// The last expectation that a read confirmed. Another may still be older than that one.
     #[n(20)]
     pub confirmed: Option<Expectation>,
+    /// When it last grew to replace other nodes.
+    #[n(21)]
+    pub last_replacement: Option<Time>,
+    /// How long its latest nodes took from launch until they were ready, the oldest first.
+    #[n(22)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boot_times: Vec<Span>,
+    /// Launches up to this time have been reported as slow.
+    #[n(23)]
+    pub slow_until: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -185,6 +196,10 @@ pub struct NodeMemory {
     /// How many of its drains were given up once pods were being evicted.
     #[n(5)]
     pub vain_drains: Option<u32>,
+    #[n(6)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub succession: Succession,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

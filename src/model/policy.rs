@@ -32,6 +32,14 @@ pub struct Policy {
     pub scale_down: ScaleDownPolicy,
     #[n(9)]
     pub drain: DrainPolicy,
+    #[n(10)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub consolidation: ConsolidationPolicy,
+    #[n(11)]
+    #[cbor(skip_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headroom: Vec<Headroom>,
 }
 
 /// Totals over every node, managed or not. Maximums gate growth, and minimums gate removal.
@@ -58,7 +66,7 @@ pub struct Range {
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 pub struct ScaleUpPolicy {
-    /// Empty ranks by waste.
+    /// Empty picks the mix of groups that wastes least.
     #[n(0)]
     pub expanders: Vec<Expander>,
     #[n(1)]
@@ -101,6 +109,11 @@ pub enum Expander {
     Priority,
     #[n(6)]
     Grpc,
+    #[n(7)]
+    Cheapest,
+    /// What ranks when no expander is named.
+    #[n(8)]
+    Smallest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -304,6 +317,8 @@ impl Default for Policy {
                 delay_after_taint: Span::seconds(5),
                 deletion_delay_timeout: Span::minutes(2),
             },
+            consolidation: ConsolidationPolicy::default(),
+            headroom: Vec::new(),
         }
     }
 }

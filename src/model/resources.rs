@@ -97,6 +97,13 @@ impl Resources {
         }
     }
 
+    /// How many pods `free` has room for, if `pods` of them request this much between them.
+    pub fn copies_in(&self, free: &Self, pods: i64) -> i64 {
+        let each =
+            |(name, amount): (&str, i64)| i128::from(free.get(name).max(0)) * i128::from(pods) / i128::from(amount);
+        self.iter().map(each).min().map_or(0, |copies| copies.clamp(0, u32::MAX.into()) as i64)
+    }
+
     pub fn gpus(&self) -> i64 {
         self.other.iter().filter(|(name, _)| GPU_RESOURCES.contains(&&***name)).map(|(_, amount)| amount).sum()
     }

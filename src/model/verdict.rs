@@ -315,6 +315,28 @@ pub enum NodeVerdict {
     /// Its machine is stopped, and kept for a later growth.
     #[n(19)]
     Parked,
+    /// Nodes of `group` would serve its pods better, and `hold` is what their purchase waits for.
+    #[n(20)]
+    Replaceable {
+        #[n(0)]
+        group: Str,
+        #[n(1)]
+        gain: Gain,
+        #[n(2)]
+        hold: Hold,
+    },
+    /// Nodes of `group` were bought in its place, and are not ready yet.
+    #[n(21)]
+    Replacing {
+        #[n(0)]
+        group: Str,
+    },
+    /// Only consolidation could remove it, and the budget for its group is zero.
+    #[n(22)]
+    NoBudget,
+    /// It is above the threshold, and consolidation has found no room for its pods and no replacement.
+    #[n(23)]
+    Packed,
 }
 
 /// What an unneeded node waits for.
@@ -366,6 +388,15 @@ pub enum Hold {
     /// Its pods could take the room that a new GPU node has for others, who must wait for the driver.
     #[n(10)]
     GpuDriver,
+    /// As many of its group's nodes are being consolidated as the budget allows.
+    #[n(11)]
+    Consolidation,
+    /// Its room is part of this headroom. No timer runs meanwhile.
+    #[n(12)]
+    Headroom {
+        #[n(0)]
+        headroom: Box<Headroom>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -467,10 +498,24 @@ impl NodeVerdict {
             | (Self::Destination { .. }, Self::Destination { .. })
             | (Self::Awaited { .. }, Self::Awaited { .. }) => true,
             (Self::NoRoom { pod: a, .. }, Self::NoRoom { pod: b, .. }) => a == b,
-            (Self::Unneeded { hold: a }, Self::Unneeded { hold: b }) => match (a, b) {
-                (Hold::Cooldown { after: a, .. }, Hold::Cooldown { after: b, .. }) => a == b,
-                _ => a == b,
-            },
+            (Self::Unneeded { hold: a }, Self::Unneeded { hold: b }) => a.same_cause(b),
+            (Self::Replaceable { group: one, hold: a, .. }, Self::Replaceable { group: other, hold: b, .. }) => {
+                one == other && a.same_cause(b)
+            }
+            _ => self == other,
+        }
+    }
+
+    /// Whether new pods are to be steered away from the node.
+    pub fn is_candidate(&self) -> bool {
+        matches!(self, Self::Unneeded { .. } | Self::Replacing { .. })
+    }
+}
+
+impl Hold {
+    fn same_cause(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Cooldown { after: a, .. }, Self::Cooldown { after: b, .. }) => a == b,
             _ => self == other,
         }
     }

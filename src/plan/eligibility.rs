@@ -24,6 +24,10 @@ pub(super) struct Candidate<'a> {
     /// Since when earlier passes have found it unneeded.
     pub unneeded_since: Option<Time>,
     pub load: Load<'a>,
+    /// Only consolidation may remove it.
+    pub is_utilised: bool,
+    /// The position of the group that its successors were bought from, and when.
+    pub successors: Option<(usize, Time)>,
 }
 
 /// What a drain must deal with.
@@ -40,9 +44,11 @@ pub(super) struct Load<'a> {
     pub finishing: Option<PodRef>,
 }
 
+/// `allowances` are those of consolidation.
 pub(super) fn assess<'a>(
     pass: &mut Pass<'a>,
     rules: &mut DrainRules<'a>,
+    allowances: Option<&[u32]>,
     at: usize,
 ) -> Result<Candidate<'a>, NodeVerdict> {
     let census = pass.census.clone();
@@ -50,14 +56,24 @@ pub(super) fn assess<'a>(
     let group_at = group_to_shrink(pass, standing)?;
     let group = &census.groups[group_at];
     let (utilisation, threshold) = utilisation(pass, standing, group);
-    if utilisation > threshold {
-        return Err(NodeVerdict::Utilised { utilisation, threshold });
+    let (is_utilised, allowance) = (utilisation > threshold, allowances.map(|all| all[group_at]));
+    match allowance {
+        Some(0) if is_utilised => return Err(NodeVerdict::NoBudget),
+        None if is_utilised => return Err(NodeVerdict::Utilised { utilisation, threshold }),
+        _ => {}
     }
     let memory = pass.memory.nodes.get(&standing.node.name);
+    let bought = memory.and_then(|memory| memory.succession.bought.as_ref()).filter(|_| allowance > Some(0));
+    let successors = bought.and_then(|(group, since)| Some((census.group_position(group)?, *since)));
+    let successors = successors.filter(|(group, since)| {
+        let GroupOptions { provision_time, startup_time, .. } = census.groups[*group].options;
+        pass.clock.is_before(*since + provision_time + startup_time)
+    });
+    let is_under_way = memory.is_some_and(|memory| memory.unneeded_since.is_some()) || successors.is_some();
     let unneeded_since = memory.and_then(|memory| memory.unneeded_since);
     await_retry(pass, memory, 0)?;
     // A timer that is running goes on through a failed read. The removal itself waits.
-    if !group.readable && unneeded_since.is_none() {
+    if !group.readable && !is_under_way {
         return Err(NodeVerdict::GroupUnreadable);
     }
     if group.live() <= group.bounds.min {
@@ -69,8 +85,7 @@ pub(super) fn assess<'a>(
         await_retry(pass, memory, drains.saturating_sub(1).min(MOST_DOUBLINGS))?;
     }
     // A budget that some other disruption has used up for the moment does not reset the timer.
-    let recovering =
-        |budget: &Budget| unneeded_since.is_some() && (budget.disrupted > 0 || budget.healthy < budget.expected);
+    let recovering = |budget: &Budget| is_under_way && (budget.disrupted > 0 || budget.healthy < budget.expected);
     let spent = load.budgets.iter().filter(|((_, budget), _)| budget.allowed == 0 && !recovering(budget));
     let spent = spent
         .min_by_key(|(_, pod)| pod)
@@ -89,7 +104,7 @@ pub(super) fn assess<'a>(
     {
         return Err(NodeVerdict::Awaited { pod: pass.world.pod_ref(&tenant.pod) });
     }
-    Ok(Candidate { node: at, group: group_at, utilisation, unneeded_since, load })
+    Ok(Candidate { node: at, group: group_at, utilisation, unneeded_since, load, is_utilised, successors })
 }
 
 fn await_retry(pass: &mut Pass, memory: Option<&NodeMemory>, doublings: u32) -> Result<(), NodeVerdict> {

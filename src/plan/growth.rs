@@ -1,11 +1,13 @@
 //! Scale-up: seat the waiting pods, then buy for those that are left, round by round, across all groups.
 
 use super::{
-    Pass, balance,
-    consulting::{self, Halt},
+    Pass,
+    auction::Auction,
+    consulting::Halt,
+    headroom::Reserve,
     market::Market,
+    mix,
     packing::{Packer, Packing, try_node},
-    ranking,
     seating::{Berth, Seating},
     waiting::{self, Batch, Entitlement, Findings},
 };
@@ -20,23 +22,22 @@ struct Growth<'p, 'a> {
     seating: Seating,
     packer: Packer,
     findings: Findings,
-    /// How many auctions have had a winner.
-    rounds: u32,
-    halt: Option<Halt>,
+    auction: Auction,
 }
 
 /// Returns the question that must be answered first, if there is one. The plan is then of no use.
 pub(super) fn grow(pass: &mut Pass) -> Option<Consultation> {
     let mut findings = Findings::default();
     let mut batches = waiting::batches(pass, &mut findings);
-    if batches.is_empty() && !pass.world.policy.scale_up.enforce_min_size {
+    let policy = &pass.world.policy;
+    if batches.is_empty() && !policy.scale_up.enforce_min_size && policy.headroom.is_empty() {
         pass.plan.pods = findings.into_list();
         return None;
     }
     let market = Market::open(pass);
     let seating = Seating::resume(pass, &market, &mut batches);
     let mut growth =
-        Growth { packer: Packer::new(pass, market), pass, batches, seating, findings, rounds: 0, halt: None };
+        Growth { packer: Packer::new(pass, market), pass, batches, seating, findings, auction: Auction::default() };
     let ban = growth.ban();
     if ban.is_none() && growth.pass.world.policy.scale_up.enforce_min_size {
         growth.reach_minimums();
@@ -45,10 +46,13 @@ pub(super) fn grow(pass: &mut Pass) -> Option<Consultation> {
     growth.seating.succeed_victims(growth.pass, &mut growth.batches);
     growth.seating.reclaim(growth.pass, &mut growth.batches);
     let served_all_it_can = ban.is_some() || growth.buy();
-    if let Some(Halt::Asking(question)) = growth.halt {
+    if let Some(Halt::Asking(question)) = growth.auction.halt {
         return Some(question);
     }
-    growth.write_purchases();
+    if ban.is_none() && served_all_it_can && growth.auction.halt.is_none() {
+        growth.keep_headroom();
+    }
+    growth.packer.market.write_purchases(growth.pass, |group, bought| growth.seating.first_bought(group, bought));
     growth.judge_seated();
     if served_all_it_can {
         growth.judge_unseated(ban);
@@ -80,18 +84,19 @@ impl Growth<'_, '_> {
     /// Returns false if it stopped at the most that one decision may add, leaving the rest to the next.
     fn buy(&mut self) -> bool {
         let most_failures = self.batches.iter().map(|batch| batch.failed_by.len()).max().unwrap_or(0);
-        for retries in 0..=most_failures {
+        // A split passes over some choices, such as a GPU node for a plain pod. They are tried for the pods that it leaves.
+        let series: &[bool] = if mix::is_wanted(&self.pass.world.policy) { &[true, false] } else { &[false] };
+        for (retries, &splits) in (0..=most_failures).flat_map(|retries| series.iter().map(move |it| (retries, it))) {
             self.packer.retries = retries;
-            while let Some((winner, round)) = self.auction() {
-                let pool = balance::pool(self.pass, &self.packer.market, winner);
-                let packing = self.packer.pack(self.pass, &self.batches, &pool);
+            self.auction.open(self.pass, &mut self.packer, &self.batches, splits);
+            while let Some((packing, round)) = self.auction.round(self.pass, &mut self.packer, &self.batches) {
                 self.accept(&packing);
                 self.seating.fill(self.pass, &mut self.batches);
                 let market = &self.packer.market;
                 if packing.groups.iter().any(|group| !market.offers[*group].busy) {
                     self.pass.plan.rounds.push(round);
                 }
-                if pool.iter().any(|group| market.is_step_full(self.pass, *group)) {
+                if packing.groups.iter().any(|group| market.is_step_full(self.pass, *group)) {
                     return false;
                 }
             }
@@ -99,23 +104,14 @@ impl Growth<'_, '_> {
         true
     }
 
-    fn auction(&mut self) -> Option<(usize, Round)> {
-        self.batches.iter().find(|batch| !batch.pods.is_empty() && self.halt.is_none())?;
-        let mut bids = Vec::new();
-        for group in 0..self.packer.market.offers.len() {
-            let fork = self.pass.layout.index.fork();
-            let packing = self.packer.pack(self.pass, &self.batches, &[group]);
-            self.packer.undo(self.pass, &packing);
-            self.pass.layout.index.revert(fork);
-            if let Some(node) = self.packer.market.offers[group].node.as_ref().filter(|_| !packing.pods.is_empty()) {
-                bids.push((group, ranking::bid(self.pass, group, node, &packing), packing));
-            }
+    /// The pods that wait have their seats by now, so those do not count as spare.
+    fn keep_headroom(&mut self) {
+        for headroom in &self.pass.world.policy.headroom {
+            let mut reserve = Reserve::measure(self.pass, headroom, self.seating.nodes(&self.pass.census));
+            let mut packing = Packing::default();
+            reserve.top_up(self.pass, &mut self.packer, &mut packing);
+            self.accept(&packing);
         }
-        self.halt = consulting::score(self.pass, self.rounds, &mut bids, &self.packer.market, &self.batches).err();
-        bids.sort_by_cached_key(|(group, bid, _)| ranking::rank(bid, self.packer.market.size(self.pass, *group)));
-        let winner = bids.first().filter(|_| self.halt.is_none())?.0;
-        self.rounds += 1;
-        Some((winner, Round(bids.into_iter().map(|(_, bid, _)| bid).collect())))
     }
 
     fn accept(&mut self, packing: &Packing) {
@@ -123,18 +119,6 @@ impl Growth<'_, '_> {
         let seats: Vec<_> = nodes.map(|(group, node)| self.seating.add_seat(*group, *node, true)).collect();
         for &(batch, node) in &packing.pods {
             self.seating.note(self.batches[batch].pods.pop().expect("it was packed"), seats[node]);
-        }
-    }
-
-    fn write_purchases(&mut self) {
-        for (at, (group, offer)) in self.pass.census.groups.iter().zip(&self.packer.market.offers).enumerate() {
-            if offer.bought > 0 && !offer.busy {
-                self.pass.plan.purchases.push(Purchase {
-                    resize: Resize { group: group.id.clone(), from: group.target, to: group.target + offer.bought },
-                    max: group.bounds.max,
-                    first_seat: self.seating.first_bought(at, offer.bought),
-                });
-            }
         }
     }
 
@@ -217,7 +201,7 @@ impl Growth<'_, '_> {
         let reason =
             misfit.map(|misfit| Refusal::Misfit { misfit }).or(self.packer.market.room(self.pass, group).err());
         // A group that fits and has room would have won a round, but for a veto or the cap on a disputed shape.
-        let otherwise = if self.halt.is_some() { Refusal::Vetoed } else { Refusal::Disputed };
+        let otherwise = if self.auction.halt.is_some() { Refusal::Vetoed } else { Refusal::Disputed };
         GroupRefusal { group: self.pass.census.groups[group].id.clone(), reason: reason.unwrap_or(otherwise) }
     }
 }

@@ -80,6 +80,19 @@ impl Market {
         self.offers[group].node.clone().filter(|_| self.room(pass, group).is_ok() && !self.is_step_full(pass, group))
     }
 
+    /// `first_seat` is given a group and the number of its nodes that are bought.
+    pub fn write_purchases(&self, pass: &mut Pass, first_seat: impl Fn(usize, u32) -> u32) {
+        for (at, (group, offer)) in pass.census.groups.iter().zip(&self.offers).enumerate() {
+            if offer.bought > 0 && !offer.busy {
+                pass.plan.purchases.push(Purchase {
+                    resize: Resize { group: group.id.clone(), from: group.target, to: group.target + offer.bought },
+                    max: group.bounds.max,
+                    first_seat: first_seat(at, offer.bought),
+                });
+            }
+        }
+    }
+
     /// A `count` of -1 takes one back.
     pub fn buy(&mut self, pass: &Pass, group: usize, count: i32) {
         let offer = &mut self.offers[group];

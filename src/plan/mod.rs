@@ -3,21 +3,29 @@
 //! A pass tries things out on a fork of the index and reverts it, so it leaves the state as it found it. Only the
 //! decision, once recorded, changes anything.
 
+mod allowance;
+mod auction;
 mod balance;
 mod consulting;
+mod cooldown;
 mod drain_rules;
 mod eligibility;
+mod exchange;
 mod first_fit;
 mod growth;
+mod headroom;
 mod market;
+mod mix;
 mod packing;
 mod proposal;
 mod ranking;
 mod recovery;
 mod rehousing;
 mod release;
+mod replacement;
 mod seating;
 mod shrink;
+mod tariff;
 mod waiting;
 
 use std::sync::Arc;

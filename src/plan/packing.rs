@@ -2,18 +2,17 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Pass,
     first_fit::first_fit,
     market::Market,
+    tariff,
     waiting::{Batch, Entitlement},
 };
 use crate::{
     fit::{NodeId, Tenant},
     model::*,
-    state::NewNode,
+    state::{Layout, NewNode},
 };
 
 /// New nodes and their pods. They are in the index and in the market's count until `undo`, and the fork's revert.
@@ -29,40 +28,56 @@ pub(super) struct Packing {
     disputed: BTreeSet<Digest>,
 }
 
+/// Batches, each with how many of its pods to pack.
+pub(super) type Queue = Vec<(usize, usize)>;
+
+/// The groups that new nodes may come from.
+#[derive(Clone, Copy)]
+pub(super) struct Sources<'a> {
+    /// Each node comes from the smallest of these that will do.
+    pub pool: &'a [usize],
+    /// A pod whose spread rules those out tries these, in order.
+    pub fallback: &'a [usize],
+}
+
 pub(super) struct Packer {
     pub market: Market,
     /// How many of the groups that have failed a pod may be tried again for it, the longest ago first.
     pub retries: usize,
     /// The disputed templates that have had their one node.
     pub capped: BTreeSet<Digest>,
-    /// By group and batch, whether its pods fit on a new node, leaving aside where other pods are.
-    fits_alone: FxHashMap<(usize, usize), bool>,
+    /// The batches for which no GPU node is added.
+    pub kept_off_gpus: BTreeSet<usize>,
+    /// By group, the batches that fit on a new node, leaving aside where other pods are. In the order of packing.
+    suited: Vec<Option<Vec<usize>>>,
 }
 
 impl Packer {
     pub fn new(pass: &Pass, market: Market) -> Self {
         let capped = pass.memory.disputes.iter().filter(|(_, it)| **it == Dispute::Capped).map(|(id, _)| *id).collect();
-        Self { market, retries: 0, capped, fits_alone: FxHashMap::default() }
+        Self { suited: vec![None; market.offers.len()], market, retries: 0, capped, kept_off_gpus: BTreeSet::new() }
     }
 
-    /// Packs the batches that `pool[0]` can serve. Each node comes from the smallest group of the pool that will do.
-    pub fn pack(&mut self, pass: &mut Pass, batches: &[Batch], pool: &[usize]) -> Packing {
-        let mut packing = Packing::default();
-        let Some(node) = self.market.next_node(pass, pool[0]) else { return packing };
-        let mut queue = self.served(pass, batches, pool[0], &node);
-        queue.sort_by_cached_key(|at| {
-            let template = &batches[*at].template;
-            Reverse((template.priority.unwrap_or(0), share(&template.requests, &node.free)))
-        });
+    /// All the waiting pods that the group could serve.
+    pub fn queue(&mut self, pass: &mut Pass, batches: &[Batch], group: usize) -> Queue {
+        let Some(node) = self.market.next_node(pass, group) else { return Queue::new() };
+        self.suited[group].get_or_insert_with(|| suited(pass, batches, &node));
+        let suited = self.suited[group].iter().flatten().map(|at| (*at, batches[*at].pods.len()));
+        suited.filter(|(at, pods)| *pods > 0 && self.may_try(pass, &batches[*at], group)).collect()
+    }
+
+    pub fn pack(&mut self, pass: &mut Pass, batches: &[Batch], queue: &Queue, sources: Sources) -> Packing {
+        let (mut packing, pool) = (Packing::default(), sources.pool);
         // Each batch with its pods that are left, and its cursor.
-        let mut queue: Vec<_> = queue.into_iter().map(|at| (at, &batches[at].pods[..], 0)).collect();
+        let last = |at: usize, count: usize| &batches[at].pods[batches[at].pods.len() - count..];
+        let mut queue: Vec<_> = queue.iter().map(|&(at, count)| (at, last(at, count), 0)).collect();
         while !queue.is_empty() {
             let before = packing.pods.len();
             for (at, pods, cursor) in &mut queue {
                 let batch = &batches[*at];
                 while let Some((tenant, rest)) = pods.split_last()
                     && let Some(position) = first_fit(pass.layout, &batch.shape, tenant, &packing.nodes, cursor)
-                        .or_else(|| self.open(pass, &mut packing, pool, batch, tenant))
+                        .or_else(|| self.open(pass, &mut packing, sources, (*at, batch), tenant))
                 {
                     pass.layout.index.place(packing.nodes[position], tenant.clone());
                     packing.pods.push((*at, position));
@@ -90,32 +105,22 @@ impl Packer {
         }
     }
 
+    /// What `pack` would give, with nothing changed.
+    pub fn try_out(&mut self, pass: &mut Pass, batches: &[Batch], queue: &Queue, sources: Sources) -> Packing {
+        let fork = pass.layout.index.fork();
+        let packing = self.pack(pass, batches, queue, sources);
+        self.undo(pass, &packing);
+        pass.layout.index.revert(fork);
+        packing
+    }
+
     pub fn undo(&mut self, pass: &Pass, packing: &Packing) {
         packing.groups.iter().for_each(|group| self.market.buy(pass, *group, -1));
         self.capped.retain(|digest| !packing.disputed.contains(digest));
     }
 
-    fn served(&mut self, pass: &mut Pass, batches: &[Batch], group: usize, node: &NewNode) -> Vec<usize> {
-        let fork = pass.layout.index.fork();
-        let mut empty_node = None;
-        let mut served = Vec::new();
-        for (at, batch) in batches.iter().enumerate() {
-            let Some(tenant) = batch.pods.last().filter(|_| self.may_try(pass, batch, group)) else { continue };
-            let layout = &mut *pass.layout;
-            if *self.fits_alone.entry((group, at)).or_insert_with(|| {
-                let id = *empty_node.get_or_insert_with(|| layout.index.imagine(&node.blueprint));
-                layout.index.check_alone(&layout.storage, &batch.shape, &tenant.pod, id).is_ok()
-            }) {
-                served.push(at);
-            }
-        }
-        pass.layout.index.revert(fork);
-        served
-    }
-
     fn may_try(&self, pass: &Pass, batch: &Batch, group: usize) -> bool {
-        batch.entitlement == Entitlement::NewNode
-            && !batch.failed_by.iter().skip(self.retries).any(|id| *id == pass.census.groups[group].id)
+        !batch.failed_by.iter().skip(self.retries).any(|id| *id == pass.census.groups[group].id)
     }
 
     /// Adds a node on which the pod fits, and returns its position.
@@ -123,17 +128,21 @@ impl Packer {
         &mut self,
         pass: &mut Pass,
         packing: &mut Packing,
-        pool: &[usize],
-        batch: &Batch,
+        sources: Sources,
+        (at, batch): (usize, &Batch),
         tenant: &Tenant,
     ) -> Option<usize> {
         if self.capped.contains(&batch.digest) {
             return None;
         }
-        let mut groups: Vec<_> = pool.iter().copied().filter(|group| self.may_try(pass, batch, *group)).collect();
-        groups.sort_by_key(|group| self.market.size(pass, *group));
-        let (group, id) = groups.into_iter().find_map(|group| {
-            let node = self.market.next_node(pass, group)?;
+        let mut pool = sources.pool.to_vec();
+        pool.sort_by_key(|group| self.market.size(pass, *group));
+        let fallback = if batch.template.spread.is_empty() { &[] } else { sources.fallback };
+        let (group, id) = pool.iter().chain(fallback).find_map(|&group| {
+            let node = self.market.next_node(pass, group).filter(|_| self.may_try(pass, batch, group))?;
+            if tariff::has_gpus(pass.world, &node.machine) && self.kept_off_gpus.contains(&at) {
+                return None;
+            }
             Some((group, try_node(pass, &node, batch, tenant).ok()?))
         })?;
         self.market.buy(pass, group, 1);
@@ -145,6 +154,24 @@ impl Packer {
         packing.groups.push(group);
         Some(packing.nodes.len() - 1)
     }
+}
+
+/// GPU pods come before others of their priority, which then only fill the cores that those leave.
+fn suited(pass: &mut Pass, batches: &[Batch], node: &NewNode) -> Vec<usize> {
+    let Layout { index, storage, .. } = &mut *pass.layout;
+    let fork = index.fork();
+    let empty_node = index.imagine(&node.blueprint);
+    let mut fits = |batch: &Batch| {
+        let tenant = batch.pods.last().filter(|_| batch.entitlement == Entitlement::NewNode);
+        tenant.is_some_and(|it| index.check_alone(storage, &batch.shape, &it.pod, empty_node).is_ok())
+    };
+    let mut suited: Vec<_> = (0..batches.len()).filter(|at| fits(&batches[*at])).collect();
+    index.revert(fork);
+    suited.sort_by_cached_key(|at| {
+        let PodTemplate { priority, requests, .. } = &*batches[*at].template;
+        Reverse((priority.unwrap_or(0), requests.gpus() > 0, share(requests, &node.free)))
+    });
+    suited
 }
 
 /// Adds the node to the index if the pod fits on it.

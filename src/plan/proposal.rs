@@ -22,7 +22,7 @@ pub(super) fn propose_growth(pass: &mut Pass) {
             && (pods.is_empty() || pods.iter().any(|pod| is_known(pod, &resize.group)))
     };
     if plan.purchases.iter().all(stands) {
-        (plan.purchases, plan.rounds) = Default::default();
+        (plan.purchases, plan.rounds, plan.top_ups) = Default::default();
         causes.iter_mut().for_each(|(group, pods)| pods.retain(|pod| !is_known(pod, group)));
     }
     for (group, mut pods) in causes.into_iter().filter(|(_, pods)| !pods.is_empty()) {

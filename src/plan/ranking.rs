@@ -1,14 +1,14 @@
 //! Expanders: each scores a group's bid, and the lowest score wins.
 
-use super::{Pass, packing::Packing};
+use super::{Pass, packing::Packing, tariff};
 use crate::{model::*, state::NewNode};
 
 const ONE: i128 = Ratio::ONE.0 as i128;
-const GIB: i128 = 1 << 30;
 /// In a tie, idle GPUs count this many times as much as idle cores or memory, as they are most of a node's price.
 const GPU_WEIGHT: i64 = 10;
 
-pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packing) -> Bid {
+/// `markup` is what the nodes cost, over the least that their pods could.
+pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packing, markup: Option<Ratio>) -> Bid {
     let (world, id) = (pass.world, pass.census.groups[group].id.clone());
     let (nodes, pods) = (packing.nodes.len() as u32, packing.pods.len() as u32);
     let (capacity, requests) = (&node.machine.capacity, &packing.requests);
@@ -25,10 +25,15 @@ pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packi
         Expander::LeastNodes => Some(nodes.into()),
         Expander::LeastWaste => Some(waste),
         Expander::Price => price(pass, &id, node, nodes, requests),
-        // As in Cluster Autoscaler, a priority below -1 is as good as none.
-        Expander::Priority => pass.layout.priority(world, &id).filter(|it| *it >= -1).map(|priority| -priority),
+        Expander::Priority => tariff::priority(pass, &id).map(|priority| -priority),
+        Expander::Cheapest => tariff::price(world, &id).and(markup).map(|markup| markup.0),
+        Expander::Smallest => markup.map(|markup| markup.0),
     };
-    let mut scores: Vec<_> = world.policy.scale_up.expanders.iter().map(|it| (*it, score(*it))).collect();
+    let chain = &world.policy.scale_up.expanders;
+    // Size ranks where no expander is named, and among the groups for which `cheapest` has no price.
+    let by_size = chain.last().is_none_or(|it| *it == Expander::Cheapest) && tariff::price(world, &id).is_none();
+    let chain = chain.iter().copied().chain(by_size.then_some(Expander::Smallest));
+    let mut scores: Vec<_> = chain.map(|it| (it, score(it))).collect();
     scores.push((Expander::LeastWaste, Some(waste + GPU_WEIGHT * idle(capacity.gpus(), requests.gpus()))));
     Bid { group: id, nodes, pods, scores }
 }
@@ -54,15 +59,11 @@ fn lot(pass: &Pass, group: &str) -> i64 {
 /// What the nodes cost over what their pods ask for, raised for nodes that are the wrong size for the cluster.
 fn price(pass: &Pass, group: &Str, node: &NewNode, nodes: u32, requests: &Resources) -> Option<i64> {
     let prices = pass.world.catalog.pod_prices?;
-    let worth = |requests: &Resources| {
-        i128::from(requests.cpu) * i128::from(prices.core.0) / 1000
-            + i128::from(requests.memory) * i128::from(prices.gib.0) / GIB
-            + i128::from(requests.gpus()) * i128::from(prices.gpu.0)
-    };
+    let worth = |requests: &Resources| tariff::worth(prices, requests);
     let cost = i128::from(pass.world.groups[group].details.as_ref()?.price?.0) * i128::from(nodes);
     // The price of a small pod on both sides keeps a tiny request from deciding.
     let damping = worth(&Resources::new(500, 500 << 20, 1));
-    let has_gpus = node.machine.capacity.gpus() > 0 || pass.world.gpu_type(&node.machine).is_some();
+    let has_gpus = tariff::has_gpus(pass.world, &node.machine);
     let penalty =
         if has_gpus { 1000 * ONE } else { size_penalty(pass.census.nodes.len(), node.machine.capacity.cpu, nodes) };
     i64::try_from(penalty.checked_mul(cost + damping)? / (worth(requests) + damping).max(1)).ok()

@@ -6,6 +6,11 @@ use crate::{
     state::{DEPARTURE_TIME, GroupStanding, SETTLING_TIME},
 };
 
+/// A group's boot times are gone by once it has this many.
+const ENOUGH_BOOTS: usize = 5;
+/// A launch is slow at twice the usual time, and no sooner than this after it.
+const LEAST_DELAY: Span = Span::seconds(30);
+
 pub(super) fn recover(pass: &mut Pass) {
     for group in &pass.census.clone().groups {
         let setback = find_setback(pass, group).map(|(cause, instances)| {
@@ -15,6 +20,10 @@ pub(super) fn recover(pass: &mut Pass) {
         if may_give_back(pass, group) {
             discard(pass, group, setback.as_ref().map_or(&[], |setback| &setback.instances));
             cancel(pass, group);
+        }
+        if setback.is_none() {
+            let slow = find_slow_launch(pass, group);
+            pass.plan.slow_launches.extend(slow);
         }
         pass.plan.setbacks.extend(setback);
     }
@@ -48,6 +57,24 @@ fn find_setback(pass: &mut Pass, group: &GroupStanding) -> Option<(SetbackCause,
     let short_since = memory.short_since.filter(|_| group.target > group.instances && !memory.short_given_up);
     let never_supplied = short_since.is_some_and(|since| !pass.clock.is_before(since + group.options.provision_time));
     (never_supplied || !late.is_empty()).then_some((SetbackCause::TimedOut { after }, late))
+}
+
+fn find_slow_launch(pass: &mut Pass, group: &GroupStanding) -> Option<SlowLaunch> {
+    let memory = &pass.memory.groups[&group.id];
+    let mut times =
+        (group.upcoming > 0 && memory.boot_times.len() >= ENOUGH_BOOTS).then(|| memory.boot_times.clone())?;
+    times.sort();
+    let usual = times[(times.len() * 9).div_ceil(10) - 1];
+    let awaited =
+        memory.booting.iter().filter(|(id, it)| !it.given_up && !it.orphaned && !memory.departed.contains_key(*id));
+    let unlisted = memory.short_since.filter(|_| !memory.short_given_up);
+    let unlisted = unlisted.map(|since| (since, group.target.saturating_sub(group.instances)));
+    let launches = awaited.map(|(_, boot)| (boot.since, 1)).chain(unlisted);
+    let (last, nodes) = launches
+        .filter(|(since, nodes)| *nodes > 0 && Some(*since) > memory.slow_until)
+        .filter(|(since, _)| !pass.clock.is_before(*since + usual + usual.max(LEAST_DELAY)))
+        .reduce(|(last, all), (since, nodes)| (last.max(since), all + nodes))?;
+    Some(SlowLaunch { group: group.id.clone(), nodes, waited: pass.clock.now - last, usual })
 }
 
 fn fault_of<'a>(pass: &Pass<'a>, group: &GroupStanding, instance: &str) -> Option<&'a Fault> {

@@ -2,13 +2,12 @@
 
 use super::{
     Pass,
+    cooldown::Cooldowns,
+    headroom::Reserve,
     rehousing::vacate,
     shrink::{Drawn, Unneeded, Verdicts},
 };
-use crate::{
-    model::*,
-    state::{GroupStanding, Readiness},
-};
+use crate::{model::*, state::Readiness};
 
 /// The longest that a drain waits for the other unneeded nodes to be tainted.
 const STEERING_TIME: Span = Span::seconds(10);
@@ -18,9 +17,9 @@ struct Release<'p, 'a> {
     drawn: Drawn<'a>,
     removals: u32,
     drains: u32,
-    /// The last growth and the last delete, over all groups.
-    last_growth: Option<Time>,
-    last_delete: Option<Time>,
+    cooldowns: Cooldowns,
+    /// By group, how many more drains consolidation may start.
+    allowances: Vec<u32>,
     /// The new nodes that take ordinary pods already, and not yet the GPU pods that wait for them.
     driverless: Vec<&'p Node>,
 }
@@ -29,6 +28,8 @@ pub(super) fn release<'a>(
     pass: &mut Pass<'a>,
     unneeded: &[Unneeded<'_, 'a>],
     drawn: Drawn<'a>,
+    allowances: Option<&[u32]>,
+    reserves: &mut [Reserve],
     verdicts: &mut Verdicts,
 ) {
     let (census, memory) = (pass.census.clone(), pass.memory);
@@ -48,19 +49,29 @@ pub(super) fn release<'a>(
     };
     let driverless = starting.filter(|it| it.node.healthy && pass.world.lacks_gpus(&it.node));
     let driverless = driverless.filter(|it| it.group.is_some_and(is_awaited)).map(|it| &*it.node).collect();
+    let mut allowances = allowances.unwrap_or_default().to_vec();
+    for Drain { removal, .. } in under_way().filter(|it| it.removal.kind.consolidates()) {
+        let left = census.group_position(&removal.group).and_then(|group| allowances.get_mut(group));
+        left.into_iter().for_each(|left| *left = left.saturating_sub(1));
+    }
     let mut release = Release {
+        allowances,
         drawn,
         driverless,
         removals: under_way().count() as u32,
         drains: under_way().filter(|it| it.stage < Stage::Deleting && !it.removal.moves.is_empty()).count() as u32,
-        last_growth: census.groups.iter().filter_map(|group| last_growth(pass, group)).max(),
-        last_delete: census.groups.iter().filter_map(|group| last_delete(pass, group)).max(),
+        cooldowns: Cooldowns::new(pass),
         pass,
     };
     let mut units: Vec<Vec<&Unneeded>> = Vec::new();
     let mut whole_groups = vec![Vec::new(); census.groups.len()];
     for node in unneeded {
-        match release.due(node, steering) {
+        // Headroom was allowed for when a node's successors were chosen.
+        let is_spare = match node.candidate.successors {
+            Some(_) => Ok(()),
+            None => Reserve::give_up(reserves, release.pass, node),
+        };
+        match is_spare.and_then(|()| release.due(node, steering)) {
             Err(hold) => drop(verdicts.insert(node.candidate.node, NodeVerdict::Unneeded { hold })),
             Ok(()) if census.groups[node.candidate.group].options.zero_or_max => {
                 whole_groups[node.candidate.group].push(node)
@@ -75,21 +86,11 @@ pub(super) fn release<'a>(
     }
 }
 
-fn last_growth(pass: &Pass, group: &GroupStanding) -> Option<Time> {
-    let grows_now = pass.plan.purchases.iter().any(|purchase| purchase.resize.group == group.id);
-    grows_now.then_some(pass.clock.now).or(pass.memory.groups[&group.id].last_growth)
-}
-
-fn last_delete(pass: &Pass, group: &GroupStanding) -> Option<Time> {
-    let shrinks_now = group.readable && pass.memory.drains.values().any(|drain| drain.removal.group == group.id);
-    shrinks_now.then_some(pass.clock.now).or(pass.memory.groups[&group.id].last_delete)
-}
-
 impl<'a> Release<'_, 'a> {
     /// Whether the node's own time has come.
     fn due(&mut self, Unneeded { candidate, .. }: &Unneeded, steering: bool) -> Result<(), Hold> {
         let pass = &mut *self.pass;
-        let (census, policy) = (pass.census.clone(), &pass.world.policy.scale_down);
+        let census = pass.census.clone();
         let (standing, group) = (&census.nodes[candidate.node], &census.groups[candidate.group]);
         // It would be gone by now, so no later cooldown holds it.
         if pass.memory.proposes_removal(&standing.node.name) && candidate.load.finishing.is_none() {
@@ -97,7 +98,9 @@ impl<'a> Release<'_, 'a> {
         }
         let unready = standing.readiness == Readiness::Unready;
         let timer = if unready { group.options.unready_time } else { group.options.unneeded_time };
-        let mut due_at = pass.memory.unneeded_since(pass.world, &standing.node, pass.clock.now) + timer;
+        let is_replaced = candidate.successors.is_some();
+        let timer = if is_replaced { Span::ZERO } else { timer };
+        let due_at = pass.memory.unneeded_since(pass.world, &standing.node, pass.clock.now) + timer;
         if pass.clock.is_before(due_at) {
             return Err(Hold::Timer { until: due_at, unready });
         } else if let Some(pod) = &candidate.load.finishing {
@@ -107,21 +110,8 @@ impl<'a> Release<'_, 'a> {
         } else if !group.readable {
             return Err(Hold::GroupUnreadable);
         }
-        let (grown, shrunk) = match policy.local_delays {
-            true => (last_growth(pass, group), last_delete(pass, group)),
-            false => (self.last_growth, self.last_delete),
-        };
-        for (after, last, delay) in [
-            (Cooldown::Add, grown, policy.delay_after_add),
-            (Cooldown::Delete, shrunk, policy.delay_after_delete),
-            (Cooldown::Failure, pass.memory.groups[&group.id].last_failed_delete, policy.delay_after_failure),
-        ] {
-            let Some(until) = last.filter(|_| delay > Span::ZERO).map(|last| last + delay) else { continue };
-            if pass.clock.is_before(until) {
-                return Err(Hold::Cooldown { after, until });
-            }
-            due_at = due_at.max(until);
-        }
+        // Its successors are paid for already.
+        let due_at = if is_replaced { due_at } else { due_at.max(self.cooldowns.ended(pass, group)?) };
         if steering && !candidate.load.movers.is_empty() && pass.clock.is_before(due_at + STEERING_TIME) {
             return Err(Hold::Steering);
         }
@@ -153,6 +143,11 @@ impl<'a> Release<'_, 'a> {
         if self.removals >= policy.max_removals || (drains > 0 && self.drains >= policy.max_drains) {
             return Err(Hold::Parallelism);
         }
+        let consolidates =
+            unit.iter().filter(|it| it.candidate.is_utilised || it.candidate.successors.is_some()).count();
+        if consolidates > 0 && self.allowances[unit[0].candidate.group] == 0 {
+            return Err(Hold::Consolidation);
+        }
         let fork = self.pass.layout.index.fork();
         let Some(removals) = unit.iter().map(|node| self.rehearse(node)).collect::<Option<Vec<_>>>() else {
             self.pass.layout.index.revert(fork);
@@ -163,6 +158,9 @@ impl<'a> Release<'_, 'a> {
         if !self.pass.world.run.shadow {
             budgets().for_each(|(key, _)| *self.drawn.entry(key).or_default() += 1);
             (self.removals, self.drains) = (self.removals + unit.len() as u32, self.drains + drains);
+            if let Some(left) = self.allowances.get_mut(unit[0].candidate.group) {
+                *left = left.saturating_sub(consolidates as u32);
+            }
         }
         self.pass.plan.removals.extend(removals);
         Ok(())
@@ -190,6 +188,8 @@ impl<'a> Release<'_, 'a> {
             instance: standing.node.provider_id.clone(),
             kind: match standing.readiness {
                 Readiness::Unready => RemovalKind::Unready,
+                _ if candidate.successors.is_some() => RemovalKind::Replaced,
+                _ if candidate.is_utilised => RemovalKind::Merged,
                 _ if moves.is_empty() => RemovalKind::Empty,
                 _ => RemovalKind::Underutilised,
             },

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     fit::{NodeId, Tenant},
     model::*,
-    state::{Gate, Readiness},
+    state::{Census, Gate, Readiness},
 };
 
 /// Room that is free within this time is waited for. It is the default grace period, and less than a boot.
@@ -95,6 +95,15 @@ impl Seating {
         self.next_seat[group] += 1;
         self.nodes.push(node);
         self.nodes.len() - 1
+    }
+
+    /// The nodes of groups that take pods or are on their way, each with its group.
+    pub fn nodes(&self, census: &Census) -> Vec<(NodeId, usize)> {
+        let seats = self.nodes.iter().zip(&self.berths).filter_map(|(node, berth)| match berth {
+            Berth::Seat { group, .. } => Some((*node, *group)),
+            Berth::Node(_) => None,
+        });
+        census.open_members().chain(seats).collect()
     }
 
     /// The number of the first of the group's `bought` newest seats.

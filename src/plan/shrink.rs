@@ -1,13 +1,14 @@
 //! Scale-down: which nodes the cluster could do without, all at once.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
-    Pass,
+    Pass, allowance,
     drain_rules::DrainRules,
     eligibility::{self, Candidate},
+    headroom::Reserve,
     rehousing::Destinations,
-    release, waiting,
+    release, replacement, tariff, waiting,
 };
 use crate::{
     model::*,
@@ -30,9 +31,9 @@ pub(super) fn shrink(pass: &mut Pass) {
     let census = pass.census.clone();
     let mut rules = DrainRules::new(pass.world);
     let (mut verdicts, mut candidates) = (Verdicts::new(), Vec::new());
-    let mut destinations = Destinations::default();
+    let (mut destinations, allowances) = (Destinations::default(), allowance::allowances(pass));
     for at in 0..census.nodes.len() {
-        match eligibility::assess(pass, &mut rules, at) {
+        match eligibility::assess(pass, &mut rules, allowances.as_deref(), at) {
             Ok(candidate) => candidates.push(candidate),
             Err(verdict) => {
                 // Pods moved to a node whose removal is to be tried again would be moved back, and so on for ever.
@@ -44,7 +45,7 @@ pub(super) fn shrink(pass: &mut Pass) {
         }
     }
     let turns = in_turns(pass, &candidates, |candidate| candidate.unneeded_since);
-    destinations.set_undecided(pass, turns.iter().map(|candidate| candidate.node));
+    destinations.set_undecided(pass, takers(&turns));
     let drawn = keep_room_for_drains(pass, &mut rules, &mut destinations, &mut verdicts);
     keep_room_for_new_pods(pass, &mut destinations, &mut verdicts);
 
@@ -53,12 +54,23 @@ pub(super) fn shrink(pass: &mut Pass) {
     let lost_room = |it: &Candidate| matches!(found.get(&it.node), Some(NodeVerdict::NoRoom { .. }));
     if turns.iter().any(|it| it.unneeded_since.is_some() && lost_room(it)) {
         let turns = in_turns(pass, &candidates, |it| it.unneeded_since.filter(|_| !lost_room(it)));
-        destinations.set_undecided(pass, turns.iter().map(|candidate| candidate.node));
+        destinations.set_undecided(pass, takers(&turns));
         (unneeded, found) = choose(pass, &turns, destinations, verdicts);
     }
     let mut verdicts = found;
-    release::release(pass, &unneeded, drawn, &mut verdicts);
+    let mut reserves = Reserve::all(pass, &unneeded);
+    release::release(pass, &unneeded, drawn, allowances.as_deref(), &mut reserves, &mut verdicts);
+    replacement::retract(pass, &verdicts);
+    if let Some(allowances) = &allowances {
+        replacement::replace(pass, &candidates, &unneeded, allowances, &mut reserves, &mut verdicts);
+    }
 
+    // Which of a full node's pods has no room changes with every rollout, and is no news.
+    for candidate in candidates.iter().filter(|it| it.is_utilised) {
+        if let Some(verdict @ NodeVerdict::NoRoom { .. }) = verdicts.get_mut(&candidate.node) {
+            *verdict = NodeVerdict::Packed;
+        }
+    }
     for (at, verdict) in verdicts {
         let node = census.nodes[at].node.name.clone();
         if !pass.memory.nodes.get(&node).is_some_and(|known| known.verdict.same_cause(&verdict)) {
@@ -67,18 +79,28 @@ pub(super) fn shrink(pass: &mut Pass) {
     }
 }
 
-/// Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out.
+/// The candidates that may be given pods.
+fn takers<'t>(turns: &'t [&Candidate]) -> impl DoubleEndedIterator<Item = usize> + 't {
+    turns.iter().filter(|it| it.successors.is_none()).map(|it| it.node)
+}
+
+/// Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out. The others go by
+/// what they save for each pod moved. One that is being replaced comes before its successors, which are empty.
 fn in_turns<'c, 'a>(
-    pass: &Pass,
+    pass: &mut Pass,
     candidates: &'c [Candidate<'a>],
     unneeded_since: impl Fn(&Candidate) -> Option<Time>,
 ) -> Vec<&'c Candidate<'a>> {
-    let mut turns = Vec::from_iter(candidates);
+    let (mut turns, census) = (Vec::from_iter(candidates), pass.census.clone());
     turns.sort_by_cached_key(|it| {
-        let is_ready = pass.census.nodes[it.node].readiness == Readiness::Ready;
+        let (standing, group) = (&census.nodes[it.node], &census.groups[it.group]);
+        let (is_ready, moves) = (standing.readiness == Readiness::Ready, it.load.movers.len() as i64);
         // One that may wait for ever, for a budget or the rest of its group, must not use up what a minimum spares.
-        let may_wait = (it.load.evicts, pass.census.groups[it.group].options.zero_or_max);
-        (is_ready, !it.load.movers.is_empty(), may_wait, unneeded_since(it).unwrap_or(Time::NEVER), it.utilisation)
+        let may_wait = (it.load.evicts, group.options.zero_or_max, it.is_utilised);
+        let preference = pass.world.policy.consolidation.enabled.then(|| tariff::preference(pass, &group.id));
+        let saving = tariff::cost(pass.world, &group.id, &standing.node.machine) / moves.max(1);
+        let since = unneeded_since(it).unwrap_or(Time::NEVER);
+        (is_ready, it.successors.is_none(), moves > 0, may_wait, since, preference, Reverse(saving), it.utilisation)
     });
     turns
 }
@@ -175,6 +197,13 @@ fn choose<'c, 'a>(
                 totals.add(world, &standing.node.machine, -1);
                 mark_destinations(&mut verdicts, &standing.node.name, &homes);
                 unneeded.push(Unneeded { candidate, homes });
+            }
+            Err(NodeVerdict::NoRoom { .. } | NodeVerdict::Awaited { .. })
+                if let Some((group, _)) = candidate.successors.filter(|(it, _)| census.groups[*it].upcoming > 0) =>
+            {
+                verdicts.insert(candidate.node, NodeVerdict::Replacing { group: census.groups[group].id.clone() });
+                let early = turns.iter().filter(|it| it.group == group && it.load.movers.is_empty());
+                mark_destinations(&mut verdicts, &standing.node.name, &Vec::from_iter(early.map(|it| it.node)));
             }
             Err(verdict) => {
                 verdicts.insert(candidate.node, verdict);

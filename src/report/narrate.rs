@@ -218,6 +218,9 @@ impl Story {
         for Setback { group, cause, until, .. } in &plan.setbacks {
             say!(self, Warning, "Group {group} {is} in backoff until {until}: {cause}");
         }
+        for launch in &plan.slow_launches {
+            say!(self, Warning, "{launch}");
+        }
         for Discard { group, instance, failed } in &plan.discards {
             let why = if *failed { "it could not be created" } else { "it has no node" };
             say!(self, Info, "{deleting} instance {instance} of group {group}: {why}");
@@ -234,9 +237,12 @@ impl Story {
         }
         for purchase in &plan.purchases {
             let Purchase { resize: Resize { group, from, to }, max, .. } = purchase;
-            let why = match plan.causes(purchase).count() {
-                0 => "to reach the size that it must have".into(),
-                pods => format!("for {}: {}", count(pods, "pod"), list(plan.causes(purchase))),
+            let pods = plan.causes(purchase).count();
+            let pods = (pods > 0).then(|| format!("{}: {}", count(pods, "pod"), list(plan.causes(purchase))));
+            let why = match (pods, super::motive(plan, group)) {
+                (None, None) => "to reach the size that it must have".into(),
+                (Some(one), None) | (None, Some(one)) => format!("for {one}"),
+                (Some(pods), Some(motive)) => format!("for {pods}; and for {motive}"),
             };
             say!(self, Info, "Group {group} {grows} from {from} to {to} (max: {max}) {why}");
         }
@@ -275,6 +281,9 @@ impl Story {
                 say!(self, Detail, "Pod {pod} has room on node {to}");
             }
         }
+        for retraction @ Retraction { node, until, .. } in &plan.retractions {
+            say!(self, Warning, "Gave up replacing node {node}, until {until}: {retraction}");
+        }
         for Reprieve { node, why } in &plan.reprieves {
             say!(self, Detail, "Node {node} is to stay after all: {why}");
         }
@@ -291,9 +300,16 @@ fn would_remove(removal: &Removal) -> String {
     format!("Would remove {}", removed(removal))
 }
 
-fn removed(Removal { node, kind, utilisation, unneeded_for, moves, .. }: &Removal) -> String {
+pub(super) fn idleness(removal: &Removal) -> String {
+    match removal.kind {
+        RemovalKind::Replaced => "replaced".into(),
+        _ => format!("unneeded for {}", Span::seconds(removal.unneeded_for.0 / 1000)),
+    }
+}
+
+fn removed(removal @ Removal { node, kind, utilisation, moves, .. }: &Removal) -> String {
     let unready = if *kind == RemovalKind::Unready { "unready and " } else { "" };
-    let since = format!("{unready}unneeded for {}", Span::seconds(unneeded_for.0 / 1000));
+    let since = format!("{unready}{}", idleness(removal));
     if moves.is_empty() {
         return format!("empty node \"{node}\", {since}");
     }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{narrate::removing, printable};
+use super::{
+    narrate::{idleness, removing},
+    printable,
+};
 use crate::{
     event::{Event, Record},
     model::*,
@@ -91,6 +94,14 @@ fn of_plan(plan: &Plan) -> Vec<Notice> {
             }
         };
         notices.push(warning(About::Status, reason, message));
+    }
+    notices.extend(plan.slow_launches.iter().map(|launch| warning(About::Status, "SlowLaunch", launch.to_string())));
+    for Replacement { nodes, group, successors, gain } in &plan.replacements {
+        let message = format!("to be replaced by {} of group {group}, {gain}", super::count(*successors, "node"));
+        notices.extend(nodes.iter().map(|node| normal(About::Node(node.clone()), "Replacing", &message)));
+    }
+    for it in &plan.retractions {
+        notices.push(warning(About::Node(it.node.clone()), "ReplacementFailed", format!("it stays after all: {it}")));
     }
     for purchase in &plan.purchases {
         let Purchase { resize: Resize { group, from, to }, max, .. } = purchase;
@@ -230,10 +241,7 @@ fn of_removal_end(removal: &Removal, abandoned: Option<&Abandonment>) -> Vec<Not
         None => {
             let what = if removal.moves.is_empty() { "empty node" } else { "node" };
             let message = format!("Scale-down: {what} {} removed", removal.node);
-            let why = format!(
-                "node removed by cluster autoscaler: unneeded for {}",
-                Span::seconds(removal.unneeded_for.0 / 1000)
-            );
+            let why = format!("node removed by cluster autoscaler: {}", idleness(removal));
             vec![normal(node, "ScaleDown", why), normal(About::Status, scale_down_reason(removal), message)]
         }
         Some(why) if why.is_failure() => {

@@ -122,7 +122,22 @@ impl Display for NodeVerdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
             Self::Unneeded { hold: Hold::Proposed } => write!(f, "it is unneeded, and would be removed"),
+            Self::Unneeded { hold: Hold::Headroom { headroom } } => {
+                write!(f, "it is unneeded, and is kept for --headroom={headroom}")
+            }
             Self::Unneeded { hold } => write!(f, "it is unneeded, and waits {hold}"),
+            Self::Replaceable { group, gain, hold } => {
+                write!(f, "group {group} could replace it, {gain}; that waits {hold}")
+            }
+            Self::Replacing { group } => {
+                write!(f, "it is to be drained once its replacement from group {group} is ready")
+            }
+            Self::Packed => {
+                write!(f, "it is well used, the other nodes lack room for its pods, and no replacement would pay")
+            }
+            Self::NoBudget => {
+                write!(f, "it is well used, and --consolidation-budget allows no disruption at this time")
+            }
             Self::Leaving => write!(f, "it is closed for removal"),
             Self::Utilised { utilisation, threshold } => {
                 write!(f, "its utilisation of {utilisation} is above the threshold of {threshold}")
@@ -171,6 +186,8 @@ impl Display for Hold {
             Self::Budget { budget } => write!(f, "for disruption budget {budget} to recover"),
             Self::Completion { pod } => write!(f, "for pod {pod} to complete"),
             Self::Parallelism => write!(f, "for other removals to end"),
+            Self::Consolidation => write!(f, "for the consolidation of other nodes to end (--consolidation-budget)"),
+            Self::Headroom { headroom } => write!(f, "until --headroom={headroom} is met without it"),
             Self::WholeGroup => write!(f, "for the rest of its zero-or-max group"),
             Self::Steering => write!(f, "for other unneeded nodes to be tainted, so that its pods avoid them"),
             Self::GpuDriver => {
@@ -314,6 +331,8 @@ pub fn score((expander, score): &(Expander, Option<i64>)) -> String {
         Expander::MostPods => ("pods", |score| score.saturating_neg().to_string()),
         Expander::Priority => ("priority", |score| score.saturating_neg().to_string()),
         Expander::LeastWaste => ("waste", |score| decimal(score as f64 / 1e6, 3)),
+        Expander::Cheapest => ("relative cost", |score| decimal(score as f64 / 1e6, 3)),
+        Expander::Smallest => ("relative size", |score| decimal(score as f64 / 1e6, 3)),
         Expander::Price => ("price", |score| decimal(score as f64 / 1e6, 3)),
     };
     score.map_or(format!("no {name}"), |score| format!("{name} {}", show(score)))

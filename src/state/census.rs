@@ -181,11 +181,16 @@ impl Census {
         self.open.binary_search(&position).is_ok()
     }
 
+    /// The nodes of groups that take pods, each with its group's position.
+    pub fn open_members(&self) -> impl Iterator<Item = (NodeId, usize)> + '_ {
+        self.open.iter().filter_map(|at| Some((self.nodes[*at].id, self.nodes[*at].group?)))
+    }
+
     pub fn open_position(&self, name: &str) -> Option<usize> {
         self.position(name).filter(|at| self.is_open(*at))
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
+    pub fn position(&self, name: &str) -> Option<usize> {
         self.nodes.binary_search_by(|standing| (*standing.node.name).cmp(name)).ok()
     }
 

@@ -29,6 +29,8 @@ pub struct Layout {
     /// By group, with whether its sample was trusted.
     new_nodes: BTreeMap<Str, (bool, Option<Arc<NewNode>>)>,
     priorities: Option<BTreeMap<Str, i64>>,
+    /// By pattern, whether it matches each group.
+    chosen: BTreeMap<Str, Arc<[bool]>>,
 }
 
 impl Layout {
@@ -72,6 +74,16 @@ impl Layout {
         by_group.get(group).copied()
     }
 
+    /// For each group, in order of id, whether the pattern matches it whole. An empty one matches all.
+    pub fn chosen_groups(&mut self, world: &World, pattern: &Str) -> Arc<[bool]> {
+        let matches = || {
+            let whole = Regex::new(&format!("^(?:{pattern})$")).ok();
+            let is_chosen = |id: &Str| pattern.is_empty() || whole.as_ref().is_some_and(|it| it.is_match(id));
+            world.groups.keys().map(is_chosen).collect()
+        };
+        self.chosen.entry(pattern.clone()).or_insert_with(matches).clone()
+    }
+
     /// `world` already holds the event. Returns false if the layout must be built anew.
     pub(super) fn follow(&mut self, world: &World, event: &Event, before: &Before) -> bool {
         match event {
@@ -95,7 +107,7 @@ impl Layout {
                 }
             }
             Event::Started(_) | Event::ClockStepped { .. } => self.new_nodes.clear(),
-            Event::CatalogRead(_) => (self.new_nodes, self.priorities) = Default::default(),
+            Event::CatalogRead(_) => (self.new_nodes, self.priorities, self.chosen) = Default::default(),
             Event::GroupDescribed { group, .. } | Event::Sampled { group, .. } => drop(self.new_nodes.remove(group)),
             _ => {}
         }

@@ -8,6 +8,9 @@ use super::{
 };
 use crate::{event::Event, model::*};
 
+/// How many boot times are kept for each group.
+const BOOT_TIMES: usize = 20;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// One for each group of the catalog.
@@ -34,11 +37,12 @@ impl Memory {
         self.nodes.get(node).is_some_and(|memory| memory.verdict == NodeVerdict::Unneeded { hold: Hold::Proposed })
     }
 
-    /// The proposals to grow that pods still wait for, or that would bring a group to its minimum.
+    /// The proposals to grow that pods still wait for, or that may be for a minimum or for headroom.
     pub fn proposed_growth<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Resize> {
         self.groups.values().filter_map(|memory| memory.proposed_growth.as_ref()).filter(|resize| {
             let verdict = PodVerdict::Proposed { group: resize.group.clone() };
             self.pods.values().any(|pod| pod.verdict == verdict)
+                || !world.policy.headroom.is_empty()
                 || (world.policy.scale_up.enforce_min_size && resize.to <= world.catalog.groups[&resize.group].min)
         })
     }
@@ -129,9 +133,10 @@ impl Memory {
     /// Time that nobody watched does not count toward a removal, and more of it than the timer resets the timer.
     fn discount(&mut self, world: &World, gap: Span, time: Time) {
         for (name, memory) in &mut self.nodes {
-            let Some(since) = &mut memory.unneeded_since else { continue };
-            let timer = world.options(world.nodes.get(name).and_then(|node| world.group_of(node))).unneeded_time;
-            *since = if gap > timer { time } else { (*since + gap).min(time) };
+            for since in memory.unneeded_since.iter_mut().chain(&mut memory.succession.replaceable_since) {
+                let timer = world.options(world.nodes.get(name).and_then(|node| world.group_of(node))).unneeded_time;
+                *since = if gap > timer { time } else { (*since + gap).min(time) };
+            }
         }
     }
 
@@ -164,7 +169,11 @@ impl Memory {
         };
         group.discarding.remove(&node.provider_id);
         if world.is_ready(node) || time >= group.startup_deadline(world, node, &world.options(Some(id))) {
-            group.booting.remove(&node.provider_id);
+            let boot = group.booting.remove(&node.provider_id).filter(|boot| !boot.orphaned && !boot.resumed);
+            if let Some(boot) = boot.filter(|_| world.is_ready(node) && world.watching()) {
+                group.boot_times.push(time - boot.since);
+                group.boot_times.drain(..group.boot_times.len().saturating_sub(BOOT_TIMES));
+            }
             group.last_join = Some(time);
         }
     }
@@ -201,6 +210,9 @@ impl Memory {
                 }
             }
         }
+        for SlowLaunch { group, waited, .. } in &plan.slow_launches {
+            self.edit(group, |memory| memory.slow_until = Some(time - *waited));
+        }
         for Discard { group, instance, .. } in &plan.discards {
             self.edit(group, |memory| _ = memory.discarding.insert(instance.clone(), decision.id));
         }
@@ -220,10 +232,14 @@ impl Memory {
         for NodeFinding { node: name, verdict } in &plan.nodes {
             let Some(node) = world.nodes.get(name) else { continue };
             let old = self.nodes.get(name);
+            let mut succession = old.map(|old| old.succession.clone()).unwrap_or_default();
+            succession.replaceable_since = matches!(verdict, NodeVerdict::Replaceable { .. })
+                .then(|| succession.replaceable_since.unwrap_or(time));
             let memory = NodeMemory {
                 verdict: verdict.clone(),
                 decision: decision.id,
                 unneeded_since: match verdict {
+                    NodeVerdict::Unneeded { hold: Hold::Headroom { .. } } => None,
                     NodeVerdict::Unneeded { .. } => Some(self.unneeded_since(world, node, time)),
                     NodeVerdict::Leaving => old.and_then(|old| old.unneeded_since),
                     _ => None,
@@ -231,16 +247,31 @@ impl Memory {
                 failed_removal: old.and_then(|old| old.failed_removal),
                 released: old.is_some_and(|old| old.released),
                 vain_drains: old.and_then(|old| old.vain_drains),
+                succession,
             };
             self.nodes.insert(name.clone(), memory);
         }
         if decision.proposal {
             return self.groups.iter_mut().for_each(|(id, memory)| memory.propose(id, plan, time));
         }
+        self.follow_replacements(plan, time);
         for removal in &plan.removals {
             let drain = Drain { removal: removal.clone(), decision: decision.id, stage: Stage::Closing, since: time };
             self.drains.insert(removal.node.clone(), drain);
             self.nodes.entry(removal.node.clone()).and_modify(|memory| memory.released = false);
+        }
+    }
+
+    fn follow_replacements(&mut self, plan: &Plan, time: Time) {
+        for Replacement { nodes, group, .. } in &plan.replacements {
+            self.edit(group, |memory| memory.last_replacement = Some(time));
+            for node in nodes {
+                self.nodes.entry(node.clone()).and_modify(|it| it.succession.bought = Some((group.clone(), time)));
+            }
+        }
+        for Retraction { node, until, .. } in &plan.retractions {
+            let Some(NodeMemory { succession: it, .. }) = self.nodes.get_mut(node) else { continue };
+            (it.bought, it.retractions, it.rests_until) = (None, it.retractions + 1, *until);
         }
     }
 

@@ -21,21 +21,36 @@ pub enum Subject<'a> {
     Object(&'a str, &'a str),
 }
 
-pub const DECISION_KINDS: [&str; 8] =
-    ["scale_up", "scale_down", "setback", "discard", "cancellation", "reprieve", "pod_verdict", "node_verdict"];
+pub const DECISION_KINDS: [&str; 12] = [
+    "scale_up",
+    "scale_down",
+    "setback",
+    "discard",
+    "cancellation",
+    "reprieve",
+    "pod_verdict",
+    "node_verdict",
+    "headroom",
+    "replacement",
+    "retraction",
+    "slow_launch",
+];
 
 /// Those of the `DECISION_KINDS` that a plan holds.
 pub fn decision_kinds(plan: &Plan) -> impl Iterator<Item = &'static str> + use<> {
-    let Plan { purchases, removals, setbacks, discards, cancellations, reprieves, pods, nodes, rounds: _ } = plan;
     let counts = [
-        purchases.len(),
-        removals.len(),
-        setbacks.len(),
-        discards.len(),
-        cancellations.len(),
-        reprieves.len(),
-        pods.len(),
-        nodes.len(),
+        plan.purchases.len(),
+        plan.removals.len(),
+        plan.setbacks.len(),
+        plan.discards.len(),
+        plan.cancellations.len(),
+        plan.reprieves.len(),
+        plan.pods.len(),
+        plan.nodes.len(),
+        plan.top_ups.len(),
+        plan.replacements.len(),
+        plan.retractions.len(),
+        plan.slow_launches.len(),
     ];
     DECISION_KINDS.into_iter().zip(counts).filter(|(_, count)| *count > 0).map(|(kind, _)| kind)
 }
@@ -155,6 +170,11 @@ impl<'a, F: FnMut(Subject<'a>)> Visitor<F> {
         plan.purchases.iter().for_each(|purchase| self.group(&purchase.resize.group, []));
         plan.removals.iter().for_each(|removal| self.removal(removal));
         plan.reprieves.iter().for_each(|reprieve| self.node(&reprieve.node));
+        plan.top_ups.iter().for_each(|top_up| self.group(&top_up.group, []));
+        plan.replacements.iter().flat_map(|it| &it.nodes).for_each(|node| self.node(node));
+        plan.replacements.iter().for_each(|replacement| self.group(&replacement.group, []));
+        plan.retractions.iter().for_each(|retraction| self.node(&retraction.node));
+        plan.slow_launches.iter().for_each(|launch| self.group(&launch.group, []));
         for PodFinding { verdict, pods } in &plan.pods {
             pods.iter().for_each(|pod| self.pod(pod));
             match verdict {

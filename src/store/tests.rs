@@ -110,6 +110,13 @@ impl Log {
         connection.close().await.unwrap();
     }
 
+    pub async fn destroy(&self) {
+        match Location::at(&self.path).unwrap() {
+            Location::File(_) => std::fs::remove_file(&self.path).unwrap(),
+            Location::Database(_) => self.edit("DROP TABLE batches CASCADE").await,
+        }
+    }
+
     async fn connect(&self) -> Connection {
         match Location::at(&self.path).unwrap() {
             Location::File(_) => {

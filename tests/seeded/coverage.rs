@@ -13,7 +13,7 @@ use crate::play::Played;
 const WRITES: &str = "Grow Cancel Delete Mark Close Seal Open Evict";
 const FAILURES: &str = "Refused Unreachable Lost LostReply Late Slow CrashBeforeAppend CrashAfterAppend";
 /// Each word of the second part must have followed the first.
-const EXPECTED: [(&str, &str); 14] = [
+pub const USUAL: [(&str, &str); 14] = [
     ("landed", WRITES),
     ("landed after its sender's end:", "Grow Delete Close Seal Evict"),
     ("snagged", WRITES),
@@ -28,6 +28,13 @@ const EXPECTED: [(&str, &str); 14] = [
     ("recorded", "gap clock_stepped grow_only source_stale"),
     ("removal", "Empty Underutilised Unready"),
     ("abandoned", "Restarted Needed PodArrived Blocked NodeChanged PodStayed CallFailed Doubt"),
+];
+
+pub const THRIFTY: [(&str, &str); 4] = [
+    ("removal", "Merged Replaced"),
+    ("replacement", "Price Size"),
+    ("retraction", "None Some"),
+    ("headroom", "Nodes Percent Pods"),
 ];
 
 #[derive(Default)]
@@ -71,6 +78,11 @@ impl Coverage {
             }
         }
         for record in &played.records {
+            if let Event::Decided(decision) = &record.event {
+                decision.plan.replacements.iter().for_each(|it| note("replacement", &it.gain));
+                decision.plan.retractions.iter().for_each(|it| note("retraction", &it.why));
+                decision.plan.top_ups.iter().for_each(|it| note("headroom", &it.headroom.room));
+            }
             match &record.event {
                 Event::RemovalEnded { abandoned: Some(why), .. } => note("abandoned", why),
                 Event::RemovalEnded { removal, .. } => note("removal", &removal.kind),
@@ -86,8 +98,8 @@ impl Coverage {
         }
     }
 
-    pub fn missing(&self) -> Vec<String> {
-        let all = EXPECTED.iter().flat_map(|(what, kinds)| kinds.split(' ').map(move |kind| format!("{what} {kind}")));
+    pub fn missing(&self, expected: &[(&str, &str)]) -> Vec<String> {
+        let all = expected.iter().flat_map(|(what, kinds)| kinds.split(' ').map(move |kind| format!("{what} {kind}")));
         all.filter(|name| !self.0.contains_key(name)).collect()
     }
 }

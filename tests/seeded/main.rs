@@ -11,7 +11,7 @@ mod verify;
 
 use std::{ops::Range, panic::catch_unwind};
 
-use case::Case;
+use case::{Case, FIRST_THRIFTY};
 use checker::{Breach, Property};
 use coverage::Coverage;
 use play::{Played, play};
@@ -26,6 +26,19 @@ const TELLING_SEEDS: [u64; 25] = [
 #[test]
 fn every_seed_keeps_every_property() {
     let seeds = chosen_seeds();
+    let coverage = judge_all(seeds.clone());
+    if seeds.count() >= QUICK_SEEDS.count() {
+        assert_eq!(coverage.missing(&coverage::USUAL), [""; 0], "these never happened");
+    }
+}
+
+#[test]
+fn consolidation_and_headroom_keep_every_property() {
+    let coverage = judge_all(FIRST_THRIFTY..FIRST_THRIFTY + 300);
+    assert_eq!(coverage.missing(&coverage::THRIFTY), [""; 0], "these never happened");
+}
+
+fn judge_all(seeds: Range<u64>) -> Coverage {
     let (mut coverage, mut failed) = (Coverage::default(), 0);
     for seed in seeds.clone() {
         let (played, breaches) = trial(&Case::generate(seed));
@@ -38,9 +51,7 @@ fn every_seed_keeps_every_property() {
     }
     println!("{coverage}seeds {seeds:?}: {failed} failed");
     assert_eq!(failed, 0, "replay one with: SEED=<seed> cargo test --test seeded replay -- --ignored --nocapture");
-    if seeds.count() >= QUICK_SEEDS.count() {
-        assert_eq!(coverage.missing(), [""; 0], "these never happened");
-    }
+    coverage
 }
 
 #[test]

@@ -71,6 +71,11 @@ pub async fn explain(inquiry: &mut Inquiry<'_>, name: &str, answer: &mut Explana
         bill: tariff.bill(life.group, period),
     };
     let ordered = tell_origin(inquiry.view, &life, &mut story, telling).await?;
+    let retracted = facts.iter().rfind(|it| matches!(it.fact, Fact::Retracted(..)) && it.time >= life.joined.time);
+    if let Some(noted @ Noted { fact: Fact::Retracted(decision, why), .. }) = retracted {
+        telling.say(format!("Its replacement was given up at {}: {why}.", stamp(noted.time)));
+        telling.cite(Evidence::of(noted, Some(*decision), format!("Gave up replacing it: {why}")));
+    }
     match life.end {
         Some(end) if story.removed_by_tidelog => {
             story.evicted = tell_removal(inquiry.view, &life, end, telling).await?
@@ -138,13 +143,15 @@ async fn tell_rivals(
     supply: &[Noted],
     telling: &mut Telling,
 ) -> Found<()> {
-    let rounds = plan(view, bought.decision).await?.rounds;
+    let rounds = if bought.causes.is_empty() { Vec::new() } else { plan(view, bought.decision).await?.rounds };
     let has_own_bid = |round: &&Round| round.0.iter().any(|bid| bid.group == order.subject);
     let won = rounds.iter().find(|round| round.0.first().is_some_and(|bid| bid.group == order.subject));
     match won.or(rounds.iter().find(has_own_bid)).map(|round| &round.0[..]) {
         Some([_]) => telling.say("No other group could take those pods.".into()),
         Some([winner, ..]) if winner.group != order.subject => {
-            telling.say(format!("The choice fell on {winner}, and the nodes were shared among similar groups."));
+            telling.say(format!(
+                "The choice fell on {winner}, and other groups shared in it, to even out groups or zones."
+            ));
         }
         Some([winner, losers @ ..]) => {
             let lost = losers.iter().map(|loser| format!("{} ({})", loser.group, reasoning::lost_by(loser, winner)));
@@ -208,9 +215,14 @@ async fn tell_removal(view: &mut View, life: &Life<'_>, end: &Noted, telling: &m
             RemovalKind::Empty => "empty".into(),
             RemovalKind::Underutilised => format!("{utilisation} utilised with room for its pods elsewhere"),
             RemovalKind::Unready => "unready".into(),
+            RemovalKind::Merged => format!("{utilisation} utilised with room for its pods elsewhere (--consolidate)"),
+            RemovalKind::Replaced => format!("{utilisation} utilised"),
         };
-        let (decision, unneeded) = (short(decision), lasted(*unneeded_for));
-        telling.say(format!("{removed} (decision {decision}): it was {state}, and had been unneeded for {unneeded}."));
+        let why = match kind {
+            RemovalKind::Replaced => "--consolidate had bought better nodes in its place".into(),
+            _ => format!("had been unneeded for {}", lasted(*unneeded_for)),
+        };
+        telling.say(format!("{removed} (decision {}): it was {state}, and {why}.", short(decision)));
     }
     let entries = view.consequences(decision).await?;
     let took_effect = |entry: &crate::store::Entry| match &entry.record.event {

@@ -108,6 +108,9 @@ pub async fn story_of_wait(
     for (group, cause) in indexmap::IndexMap::<_, _>::from_iter(setbacks) {
         telling.say(format!("Group {group} failed to supply its node: {cause}."));
     }
+    if let Some(Fact::Slow(_, launch)) = news.iter().map(|it| &it.fact).rfind(|it| matches!(it, Fact::Slow(..))) {
+        telling.say(format!("{launch}."));
+    }
     let is_blocked_now = blocked.as_ref().is_some_and(|leg| story.pending && leg.period.until == period.until);
     if let Some(leg) = &blocked {
         story.tell_block(leg, is_blocked_now, telling);

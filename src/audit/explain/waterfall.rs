@@ -104,7 +104,7 @@ pub async fn complete(
         }));
         news.extend(supply.into_iter().filter(|noted| match &noted.fact {
             Fact::Bought(bought) => Some(bought.decision) == leg.decision,
-            fact => matches!(fact, Fact::SetBack(..)) && noted.time > since,
+            fact => matches!(fact, Fact::SetBack(..) | Fact::Slow(..)) && noted.time > since,
         }));
     }
     whole.retain(|leg| leg.period.length() > Span::ZERO);

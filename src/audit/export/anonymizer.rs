@@ -103,6 +103,10 @@ impl Anonymizer {
                 let taints = names.filter(|(text, _)| prefixes.iter().any(|prefix| text.starts_with(&**prefix)));
                 policy.templates.startup_taints.extend(taints.map(|(_, pseudonym)| pseudonym.clone()));
                 policy.templates.startup_taint_prefixes.clear();
+                let (rules, budgets) = (&mut policy.headroom, &mut policy.consolidation.budgets);
+                rules.iter_mut().zip(&original.headroom).for_each(|(it, old)| it.groups = self.chosen(&old.groups));
+                let budgets = budgets.iter_mut().zip(&original.consolidation.budgets);
+                budgets.for_each(|(it, old)| it.groups = self.chosen(&old.groups));
             }
             (Event::ObjectSeen { object, .. }, Event::ObjectSeen { object: Object::Priorities(table), .. }) => {
                 let tiers = table.0.iter().map(|(tier, patterns)| (*tier, vec![self.matching(patterns)]));
@@ -118,6 +122,11 @@ impl Anonymizer {
             }
             _ => {}
         }
+    }
+
+    /// As `matching`, for a pattern that must match a whole id.
+    fn chosen(&self, pattern: &Str) -> Str {
+        if pattern.is_empty() { Str::default() } else { self.matching(&[format!("^(?:{pattern})$").into()]) }
     }
 
     /// A pattern for the pseudonyms of the groups that any of these match.

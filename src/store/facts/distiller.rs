@@ -9,6 +9,7 @@ use super::{fact::*, tenancy::Tenancy, waiting::Waiting};
 use crate::{
     event::{Event, GroupRead, Record},
     model::*,
+    report,
     state::State,
     store::Position,
 };
@@ -231,8 +232,15 @@ impl Distiller {
                 counts.into_iter().map(|((workload, replacing), pods)| Cause { workload, pods, replacing }).collect();
             causes.sort_by_key(|cause| Reverse(cause.pods));
             let Resize { group, from, to } = &purchase.resize;
-            let bought = Bought { decision: *id, nodes: to.saturating_sub(*from), causes };
+            let motive = report::motive(plan, group).map(Str::from);
+            let bought = Bought { decision: *id, nodes: to.saturating_sub(*from), causes, motive };
             self.note(Topic::Supply, group.clone(), Fact::Bought(bought));
+        }
+        for launch in &plan.slow_launches {
+            self.note(Topic::Supply, launch.group.clone(), Fact::Slow(*id, launch.clone()));
+        }
+        for retraction in &plan.retractions {
+            self.note(Topic::Node, retraction.node.clone(), Fact::Retracted(*id, retraction.clone()));
         }
         for Removal { node, .. } in &plan.removals {
             self.note(Topic::Node, node.clone(), Fact::Removing(*id));

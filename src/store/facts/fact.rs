@@ -137,6 +137,10 @@ pub enum Fact {
     Usage(#[n(0)] BTreeMap<WorkloadId, Usage>),
     #[n(24)]
     Brake(#[n(0)] Box<Brake>),
+    #[n(25)]
+    Slow(#[n(0)] Uid, #[n(1)] SlowLaunch),
+    #[n(26)]
+    Retracted(#[n(0)] Uid, #[n(1)] Retraction),
 }
 
 impl Fact {
@@ -247,6 +251,9 @@ pub struct Bought {
     /// The largest first.
     #[n(2)]
     pub causes: Vec<Cause>,
+    /// What else it was for, in words.
+    #[n(3)]
+    pub motive: Option<Str>,
 }
 
 /// Pods of one workload for which nodes were bought.

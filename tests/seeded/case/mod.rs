@@ -2,6 +2,7 @@
 
 mod faults;
 mod setup;
+mod thrift;
 mod workloads;
 
 use tidelog::{
@@ -11,6 +12,9 @@ use tidelog::{
 
 /// Steps begin within this time. What they break is mended soon after it.
 pub const STORM: Span = Span::minutes(12);
+
+/// The seeds from this one on have prices, and consolidation or headroom.
+pub const FIRST_THRIFTY: u64 = 1_000_000;
 
 #[derive(Clone)]
 pub struct Case {
@@ -49,7 +53,10 @@ pub enum NodeDeed {
 impl Case {
     pub fn generate(seed: u64) -> Self {
         let dice = &mut Dice(Random::new(seed));
-        let setup = setup::generate(dice, seed);
+        let mut setup = setup::generate(dice, seed);
+        if seed >= FIRST_THRIFTY {
+            thrift::add(dice, &mut setup);
+        }
         let mut steps = workloads::generate(dice, &setup);
         steps.extend(faults::generate(dice, &setup));
         steps.sort_by_key(|step| step.at);

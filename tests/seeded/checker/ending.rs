@@ -11,6 +11,7 @@ use super::{
     is_stirring,
     purchases::broken_limit,
     removals::{budgets, covers},
+    thrift,
     truth::{TrueNode, Truth, group_of, is_ready},
 };
 
@@ -28,6 +29,7 @@ pub fn judge(truth: &Truth, trace: &[(Time, Fact)], sizes: &BTreeMap<Str, GroupS
             judge_placement(truth, sizes, group, findings);
             judge_idleness(truth, sizes, group, findings);
         }
+        thrift::judge_headroom(truth, sizes, findings);
     }
 }
 
@@ -35,8 +37,10 @@ fn judge_marks(truth: &Truth, TrueNode { node, cordoned_by_a_person, .. }: &True
     if node.closure.is_some() || (node.cordoned && !cordoned_by_a_person) {
         findings.add(truth, Property::MarksTidy, format!("{} is left closed or cordoned", node.name));
     }
-    // An unneeded node can wait for ever for the rest of its group, or for a budget.
+    // An unneeded node can wait for ever for the rest of its group, for a budget, or as headroom.
     let is_held = is_zero_or_max(group_of(truth.setup, node))
+        || thrift::spare_nodes(truth, group_of(truth.setup, node)) > 0
+        || (!truth.setup.policy.headroom.is_empty() && truth.pods_on(&node.name).next().is_some())
         || truth.pods_on(&node.name).any(|pod| budgets(truth).any(|(_, it)| it.allowed == 0 && covers(it, pod)));
     if node.candidate_since.is_some() && !is_held {
         findings.add(truth, Property::MarksTidy, format!("{} is left a deletion candidate", node.name));
@@ -68,7 +72,9 @@ fn judge_idleness(truth: &Truth, sizes: &BTreeMap<Str, GroupSize>, group: &Group
     }
     let may_shrink = !is_zero_or_max(group) && broken_limit(truth, &nodes, group, -1).is_none();
     let is_idle = |it: &TrueNode| may_shrink && it.annotated.is_none() && truth.pods_on(&it.node.name).next().is_none();
-    if let Some(instance) = size.instances.keys().find(|instance| truth.node_of(instance).is_none_or(is_idle)) {
+    let nodeless = size.instances.keys().find(|instance| truth.node_of(instance).is_none());
+    let mut idle = size.instances.keys().filter(|instance| truth.node_of(instance).is_some_and(is_idle));
+    if let Some(instance) = nodeless.or(idle.nth(thrift::spare_nodes(truth, group))) {
         findings.add(truth, Property::NoIdleMachine, format!("{instance} is paid for, and of no use"));
     }
 }

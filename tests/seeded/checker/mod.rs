@@ -4,6 +4,7 @@ mod ending;
 mod fitting;
 mod purchases;
 mod removals;
+mod thrift;
 mod truth;
 
 use std::{collections::BTreeMap, fmt};
@@ -28,6 +29,7 @@ pub enum Property {
     PodsPlaced,
     NoThrash,
     NoIdleMachine,
+    HeadroomKept,
     OnlyGrowsWithoutLog,
     Verifies,
     NoPanic,

@@ -8,6 +8,7 @@ use tidelog::sim::{Fact, GroupSpec};
 use super::{
     Findings, Property,
     fitting::{fits_bare, fits_beside_daemons},
+    thrift,
     truth::{Launch, TruePod, Truth},
 };
 
@@ -92,7 +93,10 @@ fn is_needed(truth: &Truth, group: &GroupSpec, resize: &Resize) -> bool {
             && coming.filter(|it| is_coming(truth, it)).count() + bought as usize <= takers.count()
     };
     let minimum = if truth.setup.policy.scale_up.enforce_min_size { group.bounds.min } else { 0 };
-    resize.to <= minimum || waiting.iter().any(has_need)
+    let unasked = thrift::spare_nodes(truth, group) + thrift::successors(truth, group);
+    let coming = truth.launches.iter().filter(|it| it.group == group.name && is_coming(truth, it)).count();
+    let is_thrift = unasked > 0 && coming + (resize.to - resize.from) as usize <= unasked + waiting.len();
+    resize.to <= minimum || is_thrift || waiting.iter().any(has_need)
 }
 
 /// It will be ready in the time allowed, and the autoscaler has no ground to think otherwise.

@@ -23,6 +23,10 @@ const KINDS = {
   reprieve: "Reprieve",
   pod_verdict: "Verdict on pods",
   node_verdict: "Verdict on nodes",
+  headroom: "Headroom",
+  replacement: "Replacement",
+  retraction: "Replacement given up",
+  slow_launch: "Slow launch",
 };
 const FILTERS = ["scale_up", "scale_down", "setback", "pod_verdict", "node_verdict"];
 

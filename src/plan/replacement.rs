@@ -1,0 +1,206 @@
+//! Replaces nodes that cannot be merged with better ones: buys first, and gives up if the old ones then cannot go.
+//!
+//! The drain is an ordinary one. A node whose successors are bought has the first turn at it, and no timer.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use super::{
+    Pass,
+    cooldown::Cooldowns,
+    eligibility::Candidate,
+    exchange::{self, Exchange},
+    headroom::Reserve,
+    market::Market,
+    shrink::{Unneeded, Verdicts},
+};
+use crate::{model::*, state::Readiness};
+
+/// The most nodes that are replaced together.
+const LARGEST_LOT: usize = 4;
+/// The most packings that one pass tries.
+const TRIALS: u32 = 5_000;
+/// How often the wait after a retraction doubles: from five minutes to 160 for a group that may be in stock again, and
+/// to over three days where nodes were bought in vain.
+const DOUBLINGS_FOR_STOCK: u32 = 5;
+const MOST_DOUBLINGS: u32 = 10;
+
+/// Gives up the replacements whose old node is no longer on its way out.
+pub(super) fn retract(pass: &mut Pass, verdicts: &Verdicts) {
+    let (census, memory, policy) = (pass.census.clone(), pass.memory, &pass.world.policy);
+    for (name, NodeMemory { succession, .. }) in &memory.nodes {
+        let Some((group, since)) = &succession.bought else { continue };
+        let Some(verdict) = census.position(name).and_then(|at| verdicts.get(&at)) else { continue };
+        let options = pass.world.options(Some(group));
+        let is_due = pass.clock.is_before(*since + options.provision_time + options.startup_time);
+        match verdict {
+            NodeVerdict::Leaving | NodeVerdict::Replacing { .. } => continue,
+            NodeVerdict::Unneeded { .. } if is_due && policy.consolidation.enabled => continue,
+            _ => {}
+        }
+        let has_come = memory.groups.get(group).is_some_and(|it| it.last_join >= Some(*since));
+        let why = (has_come || !matches!(verdict, NodeVerdict::NoRoom { .. })).then(|| verdict.clone());
+        let doublings = succession.retractions.min(if has_come { MOST_DOUBLINGS } else { DOUBLINGS_FOR_STOCK });
+        let until = pass.clock.now + policy.scale_down.retry_delay * (1 << doublings);
+        pass.clock.is_before(until);
+        pass.plan.retractions.push(Retraction { node: name.clone(), why, until });
+    }
+}
+
+pub(super) fn replace(
+    pass: &mut Pass,
+    candidates: &[Candidate],
+    unneeded: &[Unneeded],
+    allowances: &[u32],
+    reserves: &mut [Reserve],
+    verdicts: &mut Verdicts,
+) {
+    // It has the last word on every purchase, and can only be asked about pods that wait.
+    if pass.world.policy.scale_up.expanders.contains(&Expander::Grpc) {
+        return;
+    }
+    let (census, mut market) = (pass.census.clone(), Market::open(pass));
+    let homes: BTreeSet<_> = unneeded.iter().flat_map(|it| &it.homes).collect();
+    let mut stuck: Vec<_> = candidates
+        .iter()
+        .filter(|it| matches!(verdicts.get(&it.node), Some(NodeVerdict::NoRoom { .. })) && !homes.contains(&it.node))
+        .filter(|it| allowances[it.group] > 0 && may_be_replaced(pass, it))
+        .collect();
+    stuck.sort_by_key(|it| (it.group, it.utilisation));
+
+    let mut desk = Desk::new(pass, candidates, unneeded, allowances);
+    for (old, exchange) in exchanges(pass, &market, reserves, &stuck) {
+        let (group, gain) = (census.groups[exchange.group].id.clone(), exchange.gain);
+        let verdict = match desk.admit(pass, &market, reserves, old, &exchange) {
+            Err(hold) => NodeVerdict::Replaceable { group, gain, hold },
+            Ok(()) => {
+                market.buy(pass, exchange.group, exchange.successors.cast_signed());
+                reserves.iter_mut().zip(&exchange.losses).for_each(|(reserve, seats)| reserve.lose(*seats));
+                let nodes = old.iter().map(|it| census.nodes[it.node].node.name.clone()).collect();
+                let successors = exchange.successors;
+                pass.plan.replacements.push(Replacement { nodes, group: group.clone(), successors, gain });
+                NodeVerdict::Replacing { group }
+            }
+        };
+        verdicts.extend(old.iter().map(|it| (it.node, verdict.clone())));
+    }
+    // No pod of this plan has such a seat.
+    market.write_purchases(pass, |_, bought| u32::MAX - bought);
+}
+
+fn may_be_replaced(pass: &mut Pass, candidate: &Candidate) -> bool {
+    let standing = &pass.census.nodes[candidate.node];
+    let succession = pass.memory.nodes.get(&standing.node.name).map(|memory| &memory.succession);
+    standing.readiness == Readiness::Ready
+        && !pass.census.groups[candidate.group].options.zero_or_max
+        && candidate.load.finishing.is_none()
+        && candidate.load.movers.iter().all(|it| it.is_resident && !pass.memory.disputes.contains_key(&it.pod.template))
+        && succession.is_none_or(|it| it.bought.is_none() && !pass.clock.is_before(it.rests_until))
+}
+
+/// `stuck` is by group, the emptiest first. Each node is in one exchange at most, and the best of those comes first.
+fn exchanges<'s, 'a>(
+    pass: &mut Pass,
+    market: &Market,
+    reserves: &[Reserve],
+    stuck: &'s [&'s Candidate<'a>],
+) -> Vec<(&'s [&'s Candidate<'a>], Exchange)> {
+    let rank = |it: &Exchange| Reverse((it.gain == Gain::Priority, it.saving));
+    let (mut found, mut trials) = (Vec::new(), TRIALS);
+    for mut rest in stuck.chunk_by(|a, b| a.group == b.group) {
+        let standing = &pass.census.groups[rest[0].group];
+        let mut above_min = standing.live().saturating_sub(standing.bounds.min) as usize;
+        while !rest.is_empty() && above_min > 0 && trials > 0 {
+            let lots = (1..=LARGEST_LOT.min(rest.len()).min(above_min)).map(|size| &rest[..size]);
+            let offers = lots.filter_map(|old| Some((old, exchange::best(pass, market, reserves, old, &mut trials)?)));
+            let best = offers.min_by_key(|(_, exchange)| rank(exchange));
+            let taken = best.as_ref().map_or(0, |(old, _)| old.len());
+            (rest, above_min) = (&rest[taken.max(1)..], above_min - taken);
+            found.extend(best);
+        }
+    }
+    found.sort_by_key(|(_, exchange)| rank(exchange));
+    found
+}
+
+/// Decides which exchanges may begin now.
+struct Desk {
+    cooldowns: Cooldowns,
+    /// By group: how many more nodes consolidation may disrupt, and how many may go before it is at its minimum.
+    allowances: Vec<i64>,
+    above_min: Vec<i64>,
+    /// The nodes whose successors are bought, over all groups.
+    under_way: u32,
+    is_growing: bool,
+}
+
+impl Desk {
+    fn new(pass: &Pass, candidates: &[Candidate], unneeded: &[Unneeded], allowances: &[u32]) -> Self {
+        let groups = &pass.census.groups;
+        let mut desk = Self {
+            cooldowns: Cooldowns::new(pass),
+            allowances: allowances.iter().copied().map(i64::from).collect(),
+            above_min: groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect(),
+            under_way: 0,
+            is_growing: !pass.plan.purchases.is_empty(),
+        };
+        for candidate in candidates.iter().filter(|it| it.successors.is_some()) {
+            desk.count(candidate.group, 1);
+        }
+        for Unneeded { candidate, .. } in unneeded.iter().filter(|it| it.candidate.successors.is_none()) {
+            desk.above_min[candidate.group] -= 1;
+        }
+        let starting = pass.plan.removals.iter().filter(|it| it.kind != RemovalKind::Replaced).map(|it| (it, 0));
+        for (removal, leaves) in pass.memory.drains.values().map(|drain| (&drain.removal, 1)).chain(starting) {
+            let Some(group) = pass.census.group_position(&removal.group) else { continue };
+            desk.above_min[group] -= leaves;
+            desk.allowances[group] -= i64::from(removal.kind.consolidates());
+        }
+        desk
+    }
+
+    fn count(&mut self, group: usize, nodes: u32) {
+        self.allowances[group] -= i64::from(nodes);
+        self.above_min[group] -= i64::from(nodes);
+        self.under_way += nodes;
+    }
+
+    fn admit(
+        &mut self,
+        pass: &mut Pass,
+        market: &Market,
+        reserves: &[Reserve],
+        old: &[&Candidate],
+        exchange: &Exchange,
+    ) -> Result<(), Hold> {
+        let (census, world, from) = (pass.census.clone(), pass.world, old[0].group);
+        let since = |it: &&Candidate| {
+            let memory = pass.memory.nodes.get(&census.nodes[it.node].node.name);
+            memory.and_then(|memory| memory.succession.replaceable_since).unwrap_or(pass.clock.now)
+        };
+        let until = old.iter().map(since).fold(Time::default(), Time::max) + census.groups[from].options.unneeded_time;
+        if pass.clock.is_before(until) {
+            return Err(Hold::Timer { until, unready: false });
+        } else if world.grow_only.is_some() {
+            return Err(Hold::GrowOnly);
+        } else if !census.groups[from].readable {
+            return Err(Hold::GroupUnreadable);
+        }
+        for group in [from, exchange.group] {
+            self.cooldowns.ended(pass, &census.groups[group])?;
+        }
+        let has_room = market.room(pass, exchange.group).is_ok_and(|room| room >= exchange.successors)
+            && self.above_min[from] >= old.len() as i64
+            && reserves.iter().zip(&exchange.losses).all(|(reserve, loss)| reserve.can_spare(*loss));
+        let is_busy = self.is_growing || market.offers[exchange.group].busy;
+        if world.run.shadow {
+            Err(Hold::Proposed)
+        } else if self.allowances[from] <= 0 {
+            Err(Hold::Consolidation)
+        } else if is_busy || !has_room || self.under_way >= world.policy.scale_down.max_removals {
+            Err(Hold::Parallelism)
+        } else {
+            self.count(from, old.len() as u32);
+            Ok(())
+        }
+    }
+}
