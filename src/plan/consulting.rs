@@ -7,6 +7,7 @@ use crate::model::*;
 pub(super) type Entry = (usize, Bid, Packing);
 
 /// Why a round has no winner.
+#[derive(Clone)]
 pub(super) enum Halt {
     Asking(Consultation),
     Vetoed,

@@ -2,11 +2,10 @@
 
 use super::{
     Pass,
-    auction::Auction,
+    basket::Basket,
     consulting::Halt,
     headroom::Reserve,
     market::Market,
-    mix,
     packing::{Packer, Packing, try_node},
     seating::{Berth, Seating},
     waiting::{self, Batch, Entitlement, Findings},
@@ -16,122 +15,92 @@ use crate::{fit::Tenant, model::*};
 /// How long the scheduler may go on refusing a pod that seems to fit, before the two are taken to disagree.
 const DISPUTE_TIME: Span = Span::minutes(1);
 
-struct Growth<'p, 'a> {
+/// Gives each waiting pod its verdict, once the buying is done.
+struct Judge<'p, 'a> {
     pass: &'p mut Pass<'a>,
-    batches: Vec<Batch>,
-    seating: Seating,
-    packer: Packer,
+    market: Market,
     findings: Findings,
-    auction: Auction,
+    is_vetoed: bool,
 }
 
 /// Returns the question that must be answered first, if there is one. The plan is then of no use.
 pub(super) fn grow(pass: &mut Pass) -> Option<Consultation> {
-    let mut findings = Findings::default();
+    let (mut findings, policy) = (Findings::default(), &pass.world.policy);
     let mut batches = waiting::batches(pass, &mut findings);
-    let policy = &pass.world.policy;
     if batches.is_empty() && !policy.scale_up.enforce_min_size && policy.headroom.is_empty() {
         pass.plan.pods = findings.into_list();
         return None;
     }
     let market = Market::open(pass);
     let seating = Seating::resume(pass, &market, &mut batches);
-    let mut growth =
-        Growth { packer: Packer::new(pass, market), pass, batches, seating, findings, auction: Auction::default() };
-    let ban = growth.ban();
-    if ban.is_none() && growth.pass.world.policy.scale_up.enforce_min_size {
-        growth.reach_minimums();
+    let (mut basket, ban) = (Basket::new(batches, seating, Packer::new(pass, market)), ban(pass));
+    if ban.is_none() && policy.scale_up.enforce_min_size {
+        reach_minimums(pass, &mut basket);
     }
-    growth.seating.fill(growth.pass, &mut growth.batches);
-    growth.seating.succeed_victims(growth.pass, &mut growth.batches);
-    growth.seating.reclaim(growth.pass, &mut growth.batches);
-    let served_all_it_can = ban.is_some() || growth.buy();
-    if let Some(Halt::Asking(question)) = growth.auction.halt {
-        return Some(question);
+    basket.seating.fill(pass, &mut basket.batches);
+    basket.seating.succeed_victims(pass, &mut basket.batches);
+    basket.seating.reclaim(pass, &mut basket.batches);
+    if ban.is_none() {
+        basket.buy(pass);
     }
-    if ban.is_none() && served_all_it_can && growth.auction.halt.is_none() {
-        growth.keep_headroom();
+    let is_vetoed = match basket.auction.halt.take() {
+        Some(Halt::Asking(question)) => return Some(question),
+        halt => halt.is_some(),
+    };
+    if ban.is_none() && !basket.is_full && !is_vetoed {
+        keep_headroom(pass, &mut basket);
     }
-    growth.packer.market.write_purchases(growth.pass, |group, bought| growth.seating.first_bought(group, bought));
-    growth.judge_seated();
-    if served_all_it_can {
-        growth.judge_unseated(ban);
+    let Basket { batches, seating, packer: Packer { market, .. }, rounds, is_full, .. } = basket;
+    market.write_purchases(pass, |group, bought| seating.first_bought(group, bought));
+    pass.plan.rounds = rounds;
+    let mut judge = Judge { pass, market, findings, is_vetoed };
+    judge.judge_seated(seating.seated);
+    if !is_full {
+        judge.judge_unseated(batches, ban);
     }
-    growth.pass.plan.pods = growth.findings.into_list();
+    pass.plan.pods = judge.findings.into_list();
     None
 }
 
-impl Growth<'_, '_> {
-    /// Why nothing may be bought at all.
-    fn ban(&self) -> Option<PodVerdict> {
-        if !self.pass.census.healthy {
-            Some(PodVerdict::ClusterUnhealthy)
-        } else if self.pass.census.counts.ready == 0 && !self.pass.world.policy.scale_up.from_zero {
-            Some(PodVerdict::NoReadyNode)
-        } else {
-            None
-        }
+/// Why nothing may be bought at all.
+fn ban(pass: &Pass) -> Option<PodVerdict> {
+    if !pass.census.healthy {
+        Some(PodVerdict::ClusterUnhealthy)
+    } else if pass.census.counts.ready == 0 && !pass.world.policy.scale_up.from_zero {
+        Some(PodVerdict::NoReadyNode)
+    } else {
+        None
     }
+}
 
-    fn reach_minimums(&mut self) {
-        let mut packing = Packing::default();
-        for (at, group) in self.pass.census.clone().groups.iter().enumerate() {
-            self.packer.top_up(self.pass, &mut packing, at, group.bounds.min);
-        }
-        self.accept(&packing);
+fn reach_minimums(pass: &mut Pass, basket: &mut Basket) {
+    let mut packing = Packing::default();
+    for (at, group) in pass.census.clone().groups.iter().enumerate() {
+        basket.packer.top_up(pass, &mut packing, at, group.bounds.min);
     }
+    basket.accept(&packing);
+}
 
-    /// Returns false if it stopped at the most that one decision may add, leaving the rest to the next.
-    fn buy(&mut self) -> bool {
-        let most_failures = self.batches.iter().map(|batch| batch.failed_by.len()).max().unwrap_or(0);
-        // A split passes over some choices, such as a GPU node for a plain pod. They are tried for the pods that it leaves.
-        let series: &[bool] = if mix::is_wanted(&self.pass.world.policy) { &[true, false] } else { &[false] };
-        for (retries, &splits) in (0..=most_failures).flat_map(|retries| series.iter().map(move |it| (retries, it))) {
-            self.packer.retries = retries;
-            self.auction.open(self.pass, &mut self.packer, &self.batches, splits);
-            while let Some((packing, round)) = self.auction.round(self.pass, &mut self.packer, &self.batches) {
-                self.accept(&packing);
-                self.seating.fill(self.pass, &mut self.batches);
-                let market = &self.packer.market;
-                if packing.groups.iter().any(|group| !market.offers[*group].busy) {
-                    self.pass.plan.rounds.push(round);
-                }
-                if packing.groups.iter().any(|group| market.is_step_full(self.pass, *group)) {
-                    return false;
-                }
-            }
-        }
-        true
+/// The pods that wait have their seats by now, so those do not count as spare.
+fn keep_headroom(pass: &mut Pass, basket: &mut Basket) {
+    for headroom in &pass.world.policy.headroom {
+        let (nodes, mut packing) = (basket.seating.nodes(&pass.census), Packing::default());
+        Reserve::measure(pass, headroom, nodes).top_up(pass, &mut basket.packer, &mut packing);
+        basket.accept(&packing);
     }
+}
 
-    /// The pods that wait have their seats by now, so those do not count as spare.
-    fn keep_headroom(&mut self) {
-        for headroom in &self.pass.world.policy.headroom {
-            let mut reserve = Reserve::measure(self.pass, headroom, self.seating.nodes(&self.pass.census));
-            let mut packing = Packing::default();
-            reserve.top_up(self.pass, &mut self.packer, &mut packing);
-            self.accept(&packing);
-        }
-    }
-
-    fn accept(&mut self, packing: &Packing) {
-        let nodes = packing.groups.iter().zip(&packing.nodes);
-        let seats: Vec<_> = nodes.map(|(group, node)| self.seating.add_seat(*group, *node, true)).collect();
-        for &(batch, node) in &packing.pods {
-            self.seating.note(self.batches[batch].pods.pop().expect("it was packed"), seats[node]);
-        }
-    }
-
-    fn judge_seated(&mut self) {
+impl Judge<'_, '_> {
+    fn judge_seated(&mut self, seated: Vec<(Tenant, Berth)>) {
         let census = self.pass.census.clone();
         let is_growing =
-            census.groups.iter().zip(&self.packer.market.offers).any(|(it, offer)| it.upcoming + offer.bought > 0);
+            census.groups.iter().zip(&self.market.offers).any(|(it, offer)| it.upcoming + offer.bought > 0);
         let last_join = self.pass.memory.groups.values().filter_map(|group| group.last_join).max().unwrap_or_default();
         let steady_since = if is_growing { Time::NEVER } else { last_join };
-        for (tenant, berth) in std::mem::take(&mut self.seating.seated) {
+        for (tenant, berth) in seated {
             let verdict = match berth {
                 _ if waiting::is_binding(self.pass, &tenant.pod) => continue,
-                Berth::Seat { group, bought: true, .. } if self.packer.market.offers[group].busy => continue,
+                Berth::Seat { group, bought: true, .. } if self.market.offers[group].busy => continue,
                 Berth::Seat { group, seat, .. } => {
                     PodVerdict::Awaiting { group: census.groups[group].id.clone(), seat }
                 }
@@ -169,14 +138,14 @@ impl Growth<'_, '_> {
         }
     }
 
-    fn judge_unseated(&mut self, ban: Option<PodVerdict>) {
-        for batch in std::mem::take(&mut self.batches) {
+    fn judge_unseated(&mut self, batches: Vec<Batch>, ban: Option<PodVerdict>) {
+        for batch in batches {
             let verdict = match batch.entitlement {
                 _ if batch.pods.is_empty() => continue,
                 Entitlement::Binding | Entitlement::Nominated(_) => continue,
                 Entitlement::Young(delay) => PodVerdict::TooYoung { delay },
                 Entitlement::NewNode => ban.clone().unwrap_or_else(|| {
-                    let groups = 0..self.packer.market.offers.len();
+                    let groups = 0..self.market.offers.len();
                     PodVerdict::Blocked { groups: groups.map(|group| self.refusal(&batch, group)).collect() }
                 }),
             };
@@ -195,13 +164,12 @@ impl Growth<'_, '_> {
     fn refusal(&mut self, batch: &Batch, group: usize) -> GroupRefusal {
         let tenant = batch.pods.last().expect("the batch has pods");
         let fork = self.pass.layout.index.fork();
-        let node = self.packer.market.offers[group].node.as_ref();
+        let node = self.market.offers[group].node.as_ref();
         let misfit = node.and_then(|node| try_node(self.pass, node, batch, tenant).err());
         self.pass.layout.index.revert(fork);
-        let reason =
-            misfit.map(|misfit| Refusal::Misfit { misfit }).or(self.packer.market.room(self.pass, group).err());
+        let reason = misfit.map(|misfit| Refusal::Misfit { misfit }).or(self.market.room(self.pass, group).err());
         // A group that fits and has room would have won a round, but for a veto or the cap on a disputed shape.
-        let otherwise = if self.auction.halt.is_some() { Refusal::Vetoed } else { Refusal::Disputed };
+        let otherwise = if self.is_vetoed { Refusal::Vetoed } else { Refusal::Disputed };
         GroupRefusal { group: self.pass.census.groups[group].id.clone(), reason: reason.unwrap_or(otherwise) }
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     state::{GroupStanding, NewNode, Totals},
 };
 
+#[derive(Clone)]
 pub(super) struct Market {
     /// One for each group of the census.
     pub offers: Vec<Offer>,
@@ -15,6 +16,7 @@ pub(super) struct Market {
     totals: Totals,
 }
 
+#[derive(Clone)]
 pub(super) struct Offer {
     pub node: Option<Arc<NewNode>>,
     /// Why the group cannot grow, however much room the limits leave.

@@ -3,6 +3,8 @@
 //! Each pod is valued at the least that it would cost on nodes full of its like, in any group. A group bids only the
 //! nodes whose pods are worth about what they cost, and leaves the other pods to later rounds.
 
+use std::collections::BTreeSet;
+
 use super::{
     Pass,
     market::Market,
@@ -12,9 +14,13 @@ use super::{
 };
 use crate::model::*;
 
-/// How much dearer than need be a node may come. The scheduler deals pods out across all new nodes, so a plan that
-/// rests on many kinds of node, each for its own pods, loses more than it gains by a finer split.
-const TOLERANCE: Ratio = Ratio(100_000);
+/// How much dearer than need be a node may come, in percent.
+pub(super) const SPLIT_TOLERANCE: i64 = 10;
+pub(super) const LEAD_TOLERANCE: i64 = 40;
+/// What the pods that a leading group leaves are taken to cost, in percent of their value.
+const LEFT_OVER_PERCENT: i128 = 150;
+/// The most hands that pods are dealt into. Each is packed from the first node on.
+const MOST_HANDS: usize = 32;
 /// Values are in these parts of a cost, so that a pod of a cheap node is still worth something.
 const FINE: i128 = 1 << 20;
 /// A round tries about this many placements, and at least `SMALLEST_SAMPLE` for each group.
@@ -36,14 +42,14 @@ pub(super) fn is_wanted(policy: &Policy) -> bool {
 }
 
 /// The pods without GPUs that some group without GPUs can serve.
-pub(super) fn needing_no_gpu_node(pass: &mut Pass, packer: &mut Packer, batches: &[Batch]) -> Vec<usize> {
+pub(super) fn needing_no_gpu_node(pass: &mut Pass, packer: &mut Packer, batches: &[Batch]) -> BTreeSet<usize> {
     let mut served = vec![false; batches.len()];
     for group in 0..packer.market.offers.len() {
         if packer.market.offers[group].node.as_ref().is_some_and(|it| !tariff::has_gpus(pass.world, &it.machine)) {
             packer.queue(pass, batches, group).into_iter().for_each(|(at, _)| served[at] = true);
         }
     }
-    (0..batches.len()).filter(|at| served[*at]).collect()
+    (0..batches.len()).filter(|at| served[*at] && batches[*at].template.requests.gpus() == 0).collect()
 }
 
 /// Every so many pods of the queue, from the first, and how many each stands for.
@@ -57,6 +63,23 @@ pub(super) fn sample(mut queue: Queue, groups: usize) -> (Queue, u32) {
         *count > 0
     });
     (queue, stride as u32)
+}
+
+/// The queue in hands that each hold a like share of every batch, as the scheduler will mix them. Pods of a higher
+/// priority, and those with GPUs, still come first.
+pub(super) fn dealt(queue: &Queue, batches: &[Batch], nodes: u32) -> Queue {
+    let (hands, mut dealt) = ((nodes as usize).clamp(1, MOST_HANDS), Queue::new());
+    let class = |at: usize| (batches[at].template.priority.unwrap_or(0), batches[at].template.requests.gpus() > 0);
+    for part in queue.chunk_by(|(a, _), (b, _)| class(*a) == class(*b)) {
+        for hand in 0..hands {
+            let (mut passed, taken) = (0, |pods: usize| (pods + hands - 1 - hand) / hands);
+            dealt.extend(part.iter().filter_map(|&(at, count)| {
+                passed += count;
+                Some((at, taken(passed) - taken(passed - count))).filter(|(_, count)| *count > 0)
+            }));
+        }
+    }
+    dealt
 }
 
 impl Valuation {
@@ -87,18 +110,38 @@ impl Valuation {
 
     /// What the nodes cost, over what their pods are worth. Pods that fill each other's gaps bring it below 1.
     pub fn markup(&self, packing: &Packing) -> Ratio {
-        let cost = packing.groups.iter().map(|group| self.costs[*group]).sum();
-        ratio(cost, packing.pods.iter().map(|(batch, _)| self.values[*batch]).sum())
+        ratio(self.cost(&packing.groups), self.worth(packing))
+    }
+
+    /// The same for all the waiting pods, with a guess at those that the packing, `scale` times over, leaves.
+    pub fn markup_as_lead(&self, packing: &Packing, scale: u32, batches: &[Batch]) -> Ratio {
+        let all: i128 = batches.iter().zip(&self.values).map(|(batch, value)| batch.pods.len() as i128 * value).sum();
+        let [cost, worth] = [self.cost(&packing.groups), self.worth(packing)].map(|it| it * i128::from(scale));
+        ratio(cost + (all - worth).max(0) * LEFT_OVER_PERCENT / 100, all.max(worth))
+    }
+
+    /// Of one pod. Zero if no group can take it.
+    pub fn value(&self, batch: usize) -> i128 {
+        self.values[batch]
+    }
+
+    /// Of one node for each entry.
+    pub fn cost(&self, groups: &[usize]) -> i128 {
+        groups.iter().map(|group| self.costs[*group]).sum()
+    }
+
+    fn worth(&self, packing: &Packing) -> i128 {
+        packing.pods.iter().map(|(batch, _)| self.values[*batch]).sum()
     }
 
     /// The nodes that are worth buying, the best one among them. They are not in the index.
-    pub fn worthwhile(&self, packing: &Packing, batches: &[Batch]) -> Packing {
+    pub fn worthwhile(&self, packing: &Packing, batches: &[Batch], tolerance: i64) -> Packing {
         let mut worth = vec![0; packing.nodes.len()];
         packing.pods.iter().for_each(|&(batch, node)| worth[node] += self.values[batch]);
         let markups: Vec<_> =
             packing.groups.iter().zip(worth).map(|(it, worth)| ratio(self.costs[*it], worth)).collect();
         let par = markups.iter().min().map_or(Ratio::ONE, |best| Ratio::ONE.max(*best));
-        let is_kept = |node: usize| markups[node].0 - par.0 <= par.0 / (Ratio::ONE.0 / TOLERANCE.0);
+        let is_kept = |node: usize| markups[node].0 - par.0 <= par.0 / 100 * tolerance;
         let (mut kept, mut places) = (Packing::default(), Vec::new());
         for node in 0..packing.nodes.len() {
             places.push(kept.nodes.len());
@@ -127,7 +170,7 @@ fn open_groups(pass: &Pass, market: &Market) -> Vec<bool> {
     (0..market.offers.len()).map(|group| market.room(pass, group).is_ok()).collect()
 }
 
-fn ratio(cost: i128, worth: i128) -> Ratio {
+pub(super) fn ratio(cost: i128, worth: i128) -> Ratio {
     // In thousandths, so that what rounding leaves of an even split is a tie.
     Ratio(i64::try_from((cost * 1000 + worth / 2) / worth.max(1) * 1000).unwrap_or(i64::MAX))
 }

@@ -6,6 +6,7 @@
 mod allowance;
 mod auction;
 mod balance;
+mod basket;
 mod consulting;
 mod cooldown;
 mod drain_rules;
@@ -20,6 +21,7 @@ mod packing;
 mod proposal;
 mod ranking;
 mod recovery;
+mod rehearsal;
 mod rehousing;
 mod release;
 mod replacement;

@@ -1,6 +1,8 @@
 //! Packs waiting pods onto new nodes, largest first.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+
+use rustc_hash::FxHashMap;
 
 use super::{
     Pass,
@@ -28,7 +30,7 @@ pub(super) struct Packing {
     disputed: BTreeSet<Digest>,
 }
 
-/// Batches, each with how many of its pods to pack.
+/// Batches, each with how many more of its pods to pack. One may come more than once.
 pub(super) type Queue = Vec<(usize, usize)>;
 
 /// The groups that new nodes may come from.
@@ -40,6 +42,7 @@ pub(super) struct Sources<'a> {
     pub fallback: &'a [usize],
 }
 
+#[derive(Clone)]
 pub(super) struct Packer {
     pub market: Market,
     /// How many of the groups that have failed a pod may be tried again for it, the longest ago first.
@@ -49,7 +52,7 @@ pub(super) struct Packer {
     /// The batches for which no GPU node is added.
     pub kept_off_gpus: BTreeSet<usize>,
     /// By group, the batches that fit on a new node, leaving aside where other pods are. In the order of packing.
-    suited: Vec<Option<Vec<usize>>>,
+    suited: Vec<Option<Arc<[usize]>>>,
 }
 
 impl Packer {
@@ -61,32 +64,33 @@ impl Packer {
     /// All the waiting pods that the group could serve.
     pub fn queue(&mut self, pass: &mut Pass, batches: &[Batch], group: usize) -> Queue {
         let Some(node) = self.market.next_node(pass, group) else { return Queue::new() };
-        self.suited[group].get_or_insert_with(|| suited(pass, batches, &node));
-        let suited = self.suited[group].iter().flatten().map(|at| (*at, batches[*at].pods.len()));
+        self.suited[group].get_or_insert_with(|| suited(pass, batches, &node).into());
+        let suited = self.suited[group].as_deref().unwrap_or_default().iter().map(|at| (*at, batches[*at].pods.len()));
         suited.filter(|(at, pods)| *pods > 0 && self.may_try(pass, &batches[*at], group)).collect()
     }
 
     pub fn pack(&mut self, pass: &mut Pass, batches: &[Batch], queue: &Queue, sources: Sources) -> Packing {
         let (mut packing, pool) = (Packing::default(), sources.pool);
-        // Each batch with its pods that are left, and its cursor.
-        let last = |at: usize, count: usize| &batches[at].pods[batches[at].pods.len() - count..];
-        let mut queue: Vec<_> = queue.iter().map(|&(at, count)| (at, last(at, count), 0)).collect();
+        // By batch, its pods that are left and its cursor.
+        let mut rests: FxHashMap<usize, (&[Tenant], usize)> = FxHashMap::default();
+        let mut queue = queue.clone();
         while !queue.is_empty() {
             let before = packing.pods.len();
-            for (at, pods, cursor) in &mut queue {
+            for (at, count) in &mut queue {
                 let batch = &batches[*at];
-                while let Some((tenant, rest)) = pods.split_last()
+                let (pods, cursor) = rests.entry(*at).or_insert((&batch.pods, 0));
+                while let Some((tenant, rest)) = pods.split_last().filter(|_| *count > 0)
                     && let Some(position) = first_fit(pass.layout, &batch.shape, tenant, &packing.nodes, cursor)
                         .or_else(|| self.open(pass, &mut packing, sources, (*at, batch), tenant))
                 {
                     pass.layout.index.place(packing.nodes[position], tenant.clone());
                     packing.pods.push((*at, position));
                     packing.requests.add(&batch.template.requests, 1);
-                    *pods = rest;
+                    (*pods, *count) = (rest, *count - 1);
                 }
             }
             let progressed = packing.pods.len() > before;
-            queue.retain(|(at, pods, _)| progressed && !pods.is_empty() && batches[*at].template.has_topology_rules());
+            queue.retain(|(at, count)| progressed && *count > 0 && batches[*at].template.has_topology_rules());
         }
         if pass.census.groups[pool[0]].options.zero_or_max && !packing.nodes.is_empty() {
             self.top_up(pass, &mut packing, pool[0], u32::MAX);

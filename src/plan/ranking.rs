@@ -8,7 +8,13 @@ const ONE: i128 = Ratio::ONE.0 as i128;
 const GPU_WEIGHT: i64 = 10;
 
 /// `markup` is what the nodes cost, over the least that their pods could.
-pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packing, markup: Option<Ratio>) -> Bid {
+pub(super) fn bid(
+    pass: &mut Pass,
+    (group, round): (usize, u32),
+    node: &NewNode,
+    packing: &Packing,
+    markup: Option<Ratio>,
+) -> Bid {
     let (world, id) = (pass.world, pass.census.groups[group].id.clone());
     let (nodes, pods) = (packing.nodes.len() as u32, packing.pods.len() as u32);
     let (capacity, requests) = (&node.machine.capacity, &packing.requests);
@@ -18,7 +24,7 @@ pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packi
     };
     let waste = idle(capacity.cpu, requests.cpu) + idle(capacity.memory, requests.memory);
     let mut score = |expander: Expander| match expander {
-        Expander::Random => Some(lot(pass, &id)),
+        Expander::Random => Some(lot(pass, round, &id)),
         // It needs all the bids, so `consulting` fills it in.
         Expander::Grpc => None,
         Expander::MostPods => Some(-i64::from(pods)),
@@ -38,6 +44,23 @@ pub(super) fn bid(pass: &mut Pass, group: usize, node: &NewNode, packing: &Packi
     Bid { group: id, nodes, pods, scores }
 }
 
+fn is_markup((expander, score): &(Expander, Option<i64>)) -> bool {
+    matches!(expander, Expander::Cheapest | Expander::Smallest) && score.is_some()
+}
+
+pub(super) fn markup(bid: &Bid) -> Option<i64> {
+    bid.scores.iter().find(|it| is_markup(it))?.1
+}
+
+pub(super) fn rescore(bid: &mut Bid, markup: Ratio) {
+    bid.scores.iter_mut().filter(|it| is_markup(it)).for_each(|(_, score)| *score = Some(markup.0));
+}
+
+/// The scores that outrank its markup.
+pub(super) fn class(bid: &Bid) -> Vec<(Expander, Option<i64>)> {
+    bid.scores.iter().copied().take_while(|it| !is_markup(it)).collect()
+}
+
 /// Between equal scores, the bid that helps more pods wins, and then the smaller group.
 pub(super) fn rank(bid: &Bid, group_size: u32) -> impl Ord + use<> {
     (order(&bid.scores), std::cmp::Reverse(bid.pods), group_size)
@@ -47,11 +70,11 @@ pub(super) fn order(scores: &[(Expander, Option<i64>)]) -> Vec<(bool, Option<i64
     scores.iter().map(|(_, score)| (score.is_none(), *score)).collect()
 }
 
-fn lot(pass: &Pass, group: &str) -> i64 {
+fn lot(pass: &Pass, round: u32, group: &str) -> i64 {
     // A proposal must come out the same for as long as it stands.
     let all_targets = || pass.census.groups.iter().map(|group| i64::from(group.target)).sum();
     let moment = if pass.world.run.shadow { all_targets() } else { pass.clock.now.0 };
-    let (moment, round) = (moment.to_le_bytes(), (pass.plan.rounds.len() as u64).to_le_bytes());
+    let (moment, round) = (moment.to_le_bytes(), u64::from(round).to_le_bytes());
     let drawn = Uid::derive(&[pass.world.run.id.as_bytes(), &moment, &round, group.as_bytes()]);
     drawn.0.as_fields().0.into()
 }

@@ -130,18 +130,20 @@ struct Desk {
     above_min: Vec<i64>,
     /// The nodes whose successors are bought, over all groups.
     under_way: u32,
+    /// Pods are about to be placed, and would take the successors.
     is_growing: bool,
 }
 
 impl Desk {
     fn new(pass: &Pass, candidates: &[Candidate], unneeded: &[Unneeded], allowances: &[u32]) -> Self {
         let groups = &pass.census.groups;
+        let is_coming = |pod: &PodMemory| matches!(pod.verdict, PodVerdict::Awaiting { .. } | PodVerdict::Fits { .. });
         let mut desk = Self {
             cooldowns: Cooldowns::new(pass),
             allowances: allowances.iter().copied().map(i64::from).collect(),
             above_min: groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect(),
             under_way: 0,
-            is_growing: !pass.plan.purchases.is_empty(),
+            is_growing: !pass.plan.purchases.is_empty() || pass.memory.pods.values().any(is_coming),
         };
         for candidate in candidates.iter().filter(|it| it.successors.is_some()) {
             desk.count(candidate.group, 1);

@@ -25,6 +25,7 @@ pub(super) enum Berth {
     Seat { group: usize, seat: u32, bought: bool },
 }
 
+#[derive(Clone)]
 pub(super) struct Seating {
     nodes: Vec<NodeId>,
     berths: Vec<Berth>,

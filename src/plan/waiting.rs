@@ -15,6 +15,7 @@ use crate::{
 /// How long the scheduler is given to fill a node that has just joined, before its pods are planned for again.
 const BINDING_TIME: Span = Span::seconds(2);
 
+#[derive(Clone)]
 pub(super) struct Batch {
     pub shape: Shape,
     pub template: Arc<PodTemplate>,
