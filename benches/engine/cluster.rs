@@ -6,7 +6,7 @@ use tidelog::{
     event::{Event, Record},
     model::*,
     scenario::Scenario,
-    sim::{Change, PodSpec, Simulator, WorkloadKind, WorkloadSpec},
+    sim::{Change, PodSpec, Setup, Simulator, WorkloadKind, WorkloadSpec},
     state::State,
 };
 
@@ -16,12 +16,31 @@ const GROUPS: u32 = 10;
 
 /// The records of an autoscaler that starts beside full nodes.
 pub fn running(nodes: u32) -> Vec<Record> {
-    play(nodes, [apps(nodes).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]])
+    with_groups(nodes, GROUPS)
+}
+
+/// The same with more groups, of many sizes. The others are empty.
+pub fn with_groups(nodes: u32, groups: u32) -> Vec<Record> {
+    play(nodes, groups, [apps(nodes).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]])
+}
+
+/// The records of a cluster in which nothing happens for a day, after those of its first hour.
+pub fn idle_day(nodes: u32) -> (Vec<Record>, Vec<Record>) {
+    let mut records = Vec::new();
+    let log = RefCell::new(&mut records);
+    let mut simulator = Simulator::new(setup(nodes, GROUPS), |commit| log.borrow_mut().extend(commit));
+    apps(nodes).flat_map(|app| place(app, nodes)).chain([Change::Start]).for_each(|it| simulator.change(it).unwrap());
+    let settled = simulator.now() + Span::hours(1);
+    simulator.run_until(settled + Span::hours(24));
+    drop(simulator);
+    let day = records.split_off(records.partition_point(|record| record.time < settled));
+    (records, day)
 }
 
 /// As `running`, with nodes that are a third full, up to the first decision about them.
 pub fn slack(nodes: u32) -> Vec<Record> {
-    let mut records = play(nodes, [apps(nodes / 3).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]]);
+    let mut records =
+        play(nodes, GROUPS, [apps(nodes / 3).flat_map(|app| place(app, nodes)).collect(), vec![Change::Start]]);
     let judges = |record: &Record| matches!(&record.event, Event::Decided(decision) if !decision.plan.nodes.is_empty());
     records.truncate(records.iter().position(judges).unwrap());
     records
@@ -30,29 +49,34 @@ pub fn slack(nodes: u32) -> Vec<Record> {
 /// Pods fill the nodes, become ready and are deleted again.
 pub fn lifetimes(nodes: u32) -> Vec<Record> {
     let ends = apps(nodes).map(|app| Change::Scale(id(app), 0));
-    play(nodes, [vec![Change::Start], apps(nodes).map(deploy).collect(), ends.collect()])
+    play(nodes, GROUPS, [vec![Change::Start], apps(nodes).map(deploy).collect(), ends.collect()])
 }
 
 fn apps(nodes: u32) -> std::ops::Range<u32> {
     0..nodes * PODS_PER_NODE / REPLICAS
 }
 
-/// On nodes of 32 cores, in ten groups and three zones. Each phase gets five seconds.
-fn play(nodes: u32, phases: impl IntoIterator<Item = Vec<Change>>) -> Vec<Record> {
+/// The nodes have 32 cores, and are in ten groups and three zones.
+fn setup(nodes: u32, groups: u32) -> Setup {
     let group = |number: u32| {
         format!(
-            "- {{name: pool{number}, size: {}, max: 100000, capacity: {{cpu: 32, memory: {}Gi}}, \
+            "- {{name: pool{number}, size: {}, max: 100000, capacity: {{cpu: {}, memory: {}Gi}}, \
              labels: {{topology.kubernetes.io/zone: zone{}}}}}\n",
-            nodes / GROUPS,
-            128 + 16 * number,
+            if number < GROUPS { nodes / GROUPS } else { 0 },
+            if number < GROUPS { 32 } else { 8 << (number % 5) },
+            128 + 16 * (number % 32),
             number % 3
         )
     };
-    let groups: String = (0..GROUPS).map(group).collect();
-    let flags = "flags: ['--cores-total=0:10000000', '--memory-total=0:100000000']";
-    let setup = Scenario::parse("bench", &format!("duration: 1h\n{flags}\ngroups:\n{groups}"), Path::new(""));
+    let groups: String = (0..groups).map(group).collect();
+    let flags = "flags: ['--cores-total=0:10000000', '--memory-total=0:100000000', --max-nodes-per-scaleup=0]";
+    Scenario::parse("bench", &format!("duration: 1h\n{flags}\ngroups:\n{groups}"), Path::new("")).unwrap().setup
+}
+
+/// Each phase gets five seconds.
+fn play(nodes: u32, groups: u32, phases: impl IntoIterator<Item = Vec<Change>>) -> Vec<Record> {
     let log = RefCell::new(Vec::new());
-    let mut simulator = Simulator::new(setup.unwrap().setup, |commit| log.borrow_mut().extend(commit));
+    let mut simulator = Simulator::new(setup(nodes, groups), |commit| log.borrow_mut().extend(commit));
     for changes in phases {
         changes.into_iter().for_each(|change| simulator.change(change).unwrap());
         simulator.run_until(simulator.now() + Span::seconds(5));
@@ -62,14 +86,14 @@ fn play(nodes: u32, phases: impl IntoIterator<Item = Vec<Change>>) -> Vec<Record
 
 /// A workload of 100 pods of one core.
 fn deploy(app: u32) -> Change {
-    let (key, pod) = (id(app).key, PodSpec::from(template(app, 1000)));
+    let (key, pod) = (id(app).key, PodSpec::from(template(app)));
     let workload = WorkloadSpec { key, kind: WorkloadKind::ReplicaSet, replicas: REPLICAS, controller: None, pod };
     Change::Workload(Box::new(workload))
 }
 
 /// The same workload with its pods dealt out to the nodes, which is far quicker than scheduling them.
 fn place(app: u32, nodes: u32) -> impl Iterator<Item = Change> {
-    let spec = PodSpec::from(template(app, 1000));
+    let spec = PodSpec::from(template(app));
     let pods = (app * REPLICAS..(app + 1) * REPLICAS).map(move |pod| {
         let node = format!("pool{}-{}", pod % GROUPS, pod % nodes / GROUPS + 1);
         Change::Pod(format!("app{app}-{pod}").into(), Box::new(PodSpec { node: Some(node.into()), ..spec.clone() }))
@@ -83,7 +107,20 @@ fn id(app: u32) -> ObjectId {
 }
 
 /// Every fifth workload keeps its pods on different nodes.
-fn template(app: u32, millicores: i64) -> PodTemplate {
+fn template(app: u32) -> PodTemplate {
+    ruled(app, if app % 5 == 4 { Rule::Apart } else { Rule::None })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    None,
+    /// One pod to a node.
+    Apart,
+    /// Evenly over the zones.
+    Spread,
+}
+
+fn ruled(app: u32, rule: Rule) -> PodTemplate {
     let Key { namespace, name } = id(app).key;
     let apart = PodTerm {
         topology_key: HOSTNAME_LABEL.into(),
@@ -91,13 +128,22 @@ fn template(app: u32, millicores: i64) -> PodTemplate {
         namespaces: vec![namespace.clone()],
         namespace_selector: None,
     };
+    let spread = Spread {
+        topology_key: ZONE_LABEL.into(),
+        selector: apart.selector.clone(),
+        max_skew: 1,
+        min_domains: 1,
+        honours_node_affinity: true,
+        honours_taints: false,
+    };
     PodTemplate {
+        spread: (rule == Rule::Spread).then_some(spread).into_iter().collect(),
         namespace,
         labels: [("app", name.clone())].into_iter().collect(),
         controller: Some(Owner { api_group: "apps".into(), kind: "ReplicaSet".into(), name }),
-        requests: Resources::new(millicores, 1 << 30, 1),
+        requests: Resources::new(1000, 1 << 30, 1),
         scheduler: "default-scheduler".into(),
-        anti_affinity: (app % 5 == 4).then_some(apart).into_iter().collect(),
+        anti_affinity: (rule == Rule::Apart).then_some(apart).into_iter().collect(),
         eviction: EvictionTerms { grace: Span::seconds(30), ..EvictionTerms::default() },
         ..PodTemplate::default()
     }
@@ -109,11 +155,13 @@ pub fn fold(records: &[Record]) -> State {
     state
 }
 
-/// Adds refused pods of `shapes` new workloads. Each asks for about 3 cores, which no node has free.
-pub fn add_pending(state: &mut State, shapes: u32, replicas: u32) {
+/// Adds refused pods of `shapes` new workloads. Each asks for 3 to 5 cores, which no node has free.
+/// They take the `rules` in turn.
+pub fn add_pending(state: &mut State, shapes: u32, replicas: u32, rules: &[Rule]) {
     let time = state.time;
     for shape in 0..shapes {
-        let template = template(1_000_000 + shape, 3_000 + i64::from(shape));
+        let requests = Resources::new(3_000 + i64::from(shape * 37 % 2_000), i64::from(1 + shape * 7 % 24) << 30, 1);
+        let template = PodTemplate { requests, ..ruled(1_000_000 + shape, rules[shape as usize % rules.len()]) };
         let id = Digest::of(&template);
         state.apply(&Record { time, event: Event::TemplateSeen { id, template: Box::new(template) } });
         for replica in 0..replicas {

@@ -4,9 +4,9 @@
 
 mod cluster;
 
-use std::{cell::LazyCell, path::Path};
+use std::{cell::LazyCell, path::Path, time::Duration};
 
-use cluster::{add_pending, fold};
+use cluster::{Rule, add_pending, fold};
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use tidelog::{
     event::{self, Event, Record},
@@ -19,7 +19,13 @@ use tidelog::{
 use tokio::runtime::Runtime;
 
 /// Times a pass with warm caches, once `check` has seen that it does the work that it is named for.
-fn pass(criterion: &mut Criterion, name: &str, scope: Scope, state: impl FnOnce() -> State, check: fn(&Plan) -> bool) {
+fn pass(
+    criterion: &mut Criterion,
+    name: &str,
+    scope: Scope,
+    state: impl FnOnce() -> State,
+    check: impl Fn(&Plan) -> bool,
+) {
     let mut checked = None;
     let mut state = Some(state);
     criterion.bench_function(name, |bencher| {
@@ -33,29 +39,61 @@ fn pass(criterion: &mut Criterion, name: &str, scope: Scope, state: impl FnOnce(
     });
 }
 
-fn with_pending(nodes: u32, shapes: u32, replicas: u32) -> State {
-    let mut state = fold(&cluster::running(nodes));
-    add_pending(&mut state, shapes, replicas);
-    state
-}
-
 fn bought(plan: &Plan) -> u32 {
     plan.purchases.iter().map(|purchase| purchase.resize.to - purchase.resize.from).sum()
 }
 
-fn passes(criterion: &mut Criterion) {
-    for nodes in [500, 5_000, 20_000] {
-        let state = || with_pending(nodes, 1, 1);
-        pass(criterion, &format!("one_pod/{nodes}_nodes"), Scope::Growth, state, |plan| bought(plan) == 1);
-    }
-    let burst = || with_pending(5_000, 50, 100);
-    pass(criterion, "burst/5000_pods_5000_nodes", Scope::Growth, burst, |plan| {
-        plan.purchases.iter().flat_map(|purchase| plan.causes(purchase)).count() == 5_000
+/// A growth pass that must find room for every one of the pods.
+fn burst(criterion: &mut Criterion, name: &str, [nodes, groups, shapes, replicas]: [u32; 4], rules: &[Rule]) {
+    let state = || {
+        let mut state = fold(&cluster::with_groups(nodes, groups));
+        add_pending(&mut state, shapes, replicas, rules);
+        state
+    };
+    pass(criterion, name, Scope::Growth, state, |plan| {
+        let seated = plan.pods.iter().filter(|it| matches!(it.verdict, PodVerdict::Awaiting { .. }));
+        println!("\n{name}: {} nodes in {} rounds", bought(plan), plan.rounds.len());
+        seated.map(|finding| finding.pods.len() as u32).sum::<u32>() == shapes * replicas
     });
+}
 
-    let slack = || fold(&cluster::slack(5_000));
-    pass(criterion, "scale_down/5000_nodes", Scope::Full, slack, |plan| {
-        plan.nodes.iter().any(|finding| matches!(finding.verdict, NodeVerdict::Unneeded { .. }))
+fn passes(criterion: &mut Criterion) {
+    let mixed = [Rule::None, Rule::Apart, Rule::None, Rule::Spread];
+    for nodes in [500, 5_000, 20_000] {
+        burst(criterion, &format!("one_pod/{nodes}_nodes"), [nodes, 10, 1, 1], &[Rule::None]);
+        burst(criterion, &format!("50000_pods/{nodes}_nodes"), [nodes, 100, 500, 100], &mixed);
+        let slack = || fold(&cluster::slack(nodes));
+        pass(criterion, &format!("scale_down/{nodes}_nodes"), Scope::Full, slack, |plan| {
+            let unneeded = plan.nodes.iter().filter(|it| matches!(it.verdict, NodeVerdict::Unneeded { .. }));
+            unneeded.count() as u32 >= nodes * 3 / 5
+        });
+    }
+    burst(criterion, "unkind/50000_shapes", [5_000, 100, 50_000, 1], &[Rule::None]);
+    burst(criterion, "unkind/5000_selectors", [5_000, 100, 5_000, 10], &[Rule::Apart, Rule::Spread]);
+    burst(criterion, "unkind/10000_pods_apart", [5_000, 100, 1, 10_000], &[Rule::Apart]);
+    burst(criterion, "unkind/1000_groups", [5_000, 1_000, 500, 100], &mixed);
+}
+
+fn restart(criterion: &mut Criterion) {
+    let (runtime, folder) = (Runtime::new().unwrap(), tempfile::tempdir().unwrap());
+    let path = LazyCell::new(|| {
+        let state = fold(&cluster::running(5_000));
+        let events = [Event::SegmentOpened].into_iter().chain(state.checkpoint()).chain([Event::CheckpointEnded]);
+        let records: Vec<_> = events.map(|event| Record { time: state.time, event }).collect();
+        let path = folder.path().join("log.db");
+        runtime.block_on(append(&path, &records, records.len()));
+        path
+    });
+    let restore = async || {
+        let (mut writer, mut state) = (Writer::open(&*path, sim::cluster_id()).await.unwrap(), State::default());
+        writer.restore(|record| state.apply(record)).await.unwrap();
+        assert_eq!((state.world.pods.len(), state.census(state.time).nodes.len()), (150_000, 5_000));
+        writer.close().await.unwrap();
+        state
+    };
+    criterion.bench_function("restart/150000_pods", |bencher| {
+        LazyCell::force(&path);
+        bencher.iter_with_large_drop(|| runtime.block_on(restore()))
     });
 }
 
@@ -82,7 +120,19 @@ fn log(criterion: &mut Criterion) {
             if !std::mem::replace(&mut told, true) {
                 let pods = churn.iter().filter(|record| matches!(record.event, Event::PodGone { .. })).count() as u64;
                 let bytes = write(tempfile::tempdir().unwrap().path(), &churn[..]);
-                println!("\nlog/bytes_for_a_pod/{batch}_a_commit: {} from creation until it is gone", bytes / pods);
+                let first_pod = churn.iter().position(|record| matches!(record.event, Event::PodSeen(_))).unwrap();
+                let before = write(tempfile::tempdir().unwrap().path(), &churn[..first_pod]);
+                println!(
+                    "\nlog/bytes_for_a_pod/{batch}_a_commit: {} from creation until it is gone",
+                    (bytes - before) / pods
+                );
+                let (start, day) = cluster::idle_day(100);
+                println!(
+                    "log/idle_day: {} records of {} bytes, after {}",
+                    day.len(),
+                    event::encode(&day).len(),
+                    start.len()
+                );
             }
             let folder = || tempfile::tempdir().unwrap();
             bencher.iter_batched_ref(folder, |folder| write(folder.path(), &churn[..RECORDS]), BatchSize::PerIteration);
@@ -101,5 +151,9 @@ async fn append(path: &Path, records: &[Record], batch: usize) -> u64 {
     path.metadata().unwrap().len()
 }
 
-criterion_group!(benches, passes, log);
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
+    targets = passes, restart, log
+}
 criterion_main!(benches);

@@ -27,7 +27,7 @@ pub struct ConsolidationBudget {
     pub nodes: Portion,
     #[n(1)]
     pub hours: Option<WeeklyHours>,
-    /// A pattern for a group's whole id. Empty is every group.
+    /// A pattern for a group's whole id or display name. Empty is every group.
     #[n(2)]
     pub groups: Str,
 }

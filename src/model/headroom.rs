@@ -11,7 +11,7 @@ use super::*;
 pub struct Headroom {
     #[n(0)]
     pub room: Spare,
-    /// A pattern for a group's whole id. Empty is every group.
+    /// A pattern for a group's whole id or display name. Empty is every group.
     #[n(1)]
     pub groups: Str,
 }

@@ -74,12 +74,12 @@ impl Layout {
         by_group.get(group).copied()
     }
 
-    /// For each group, in order of id, whether the pattern matches it whole. An empty one matches all.
+    /// For each group, in order of id, whether the pattern matches its whole id or display name. An empty one matches all.
     pub fn chosen_groups(&mut self, world: &World, pattern: &Str) -> Arc<[bool]> {
         let matches = || {
             let whole = Regex::new(&format!("^(?:{pattern})$")).ok();
-            let is_chosen = |id: &Str| pattern.is_empty() || whole.as_ref().is_some_and(|it| it.is_match(id));
-            world.groups.keys().map(is_chosen).collect()
+            let named: BTreeSet<_> = whole.iter().flat_map(|it| world.catalog.matching(it, true)).collect();
+            world.groups.keys().map(|id| pattern.is_empty() || named.contains(id)).collect()
         };
         self.chosen.entry(pattern.clone()).or_insert_with(matches).clone()
     }

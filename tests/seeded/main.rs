@@ -34,7 +34,7 @@ fn every_seed_keeps_every_property() {
 
 #[test]
 fn consolidation_and_headroom_keep_every_property() {
-    let coverage = judge_all(FIRST_THRIFTY..FIRST_THRIFTY + 300);
+    let coverage = judge_all(FIRST_THRIFTY..FIRST_THRIFTY + 400);
     assert_eq!(coverage.missing(&coverage::THRIFTY), [""; 0], "these never happened");
 }
 
