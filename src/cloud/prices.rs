@@ -53,12 +53,13 @@ struct Rates {
 impl Priced {
     pub fn over(cloud: Arc<dyn Cloud>, config: &Config) -> Result<Arc<dyn Cloud>, SetupError> {
         let unpriced = config.provider.filter(|provider| *provider != Provider::ExternalGrpc);
-        let unpriced = unpriced.filter(|_| config.policy.scale_up.expanders.contains(&Expander::Price));
+        let chain = &config.policy.scale_up.expanders;
+        let unpriced = unpriced.filter(|_| chain.iter().any(|it| it.goes_by_price()));
         let Some(path) = config.cloud.prices.clone() else {
-            let problem = "it tells no prices, so the price expander needs --prices-file".into();
+            let problem = "it tells no prices, so the price and cheapest expanders need --prices-file".into();
             return unpriced.map_or(Ok(cloud), |provider| Err(SetupError::Unusable { provider, problem }));
         };
-        let needs_pods = unpriced.is_some();
+        let needs_pods = unpriced.is_some() && chain.contains(&Expander::Price);
         let prices =
             read(&path, needs_pods).map_err(|problem| SetupError::BadPrices { path: path.clone(), problem })?;
         Ok(Arc::new(Self { cloud, path, needs_pods, held: Mutex::new(Held { prices, ..Held::default() }) }))

@@ -87,8 +87,8 @@ async fn group(
     };
     findings.extend(description.faults().map(unread));
     findings.extend(template(&title, description.template, members.is_empty(), min));
-    if description.price == Ok(None) && config.policy.scale_up.expanders.contains(&Expander::Price) {
-        findings.push(Failed(format!("{title} has no price for the price expander: give one in --prices-file")));
+    if description.price == Ok(None) && config.policy.scale_up.expanders.iter().any(|it| it.goes_by_price()) {
+        findings.push(Failed(format!("{title} has no price for the expander: give one in --prices-file")));
     }
     findings
 }

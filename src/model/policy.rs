@@ -329,6 +329,12 @@ impl Policy {
     }
 }
 
+impl Expander {
+    pub fn goes_by_price(self) -> bool {
+        matches!(self, Self::Price | Self::Cheapest)
+    }
+}
+
 impl HealthPolicy {
     /// Whether an instance without a node is deleted even below its group's minimum.
     pub fn forces_delete(&self, failed: bool) -> bool {

@@ -22,7 +22,7 @@ pub(super) fn size(world: &World, resources: &Resources) -> i64 {
 
 /// Above zero. Prices steer only on request, so that unchanged flags never move a cluster onto spot machines.
 pub(super) fn price(world: &World, group: &str) -> Option<i64> {
-    world.policy.scale_up.expanders.iter().find(|it| matches!(it, Expander::Cheapest | Expander::Price))?;
+    world.policy.scale_up.expanders.iter().find(|it| it.goes_by_price())?;
     Some(world.groups[group].details.as_ref()?.price?.0.max(1))
 }
 
