@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     AuditError, Question, Window,
     bill::{Bill, Tariff},
-    fleet::{self, Life},
-    inquiry::{EVER, Inquiry, Period, inquire},
+    fleet::{self, Life, TOGETHER},
+    inquiry::{EVER, Inquiry, OutageKind, Period, inquire},
     supply::{self, LEAD_TIME, Launch},
     telling::{Telling, answer_by_sheet, figure, lasted},
 };
@@ -87,12 +87,15 @@ impl Question for Groups {
             let known = inquiry.view.facts(Topic::Bounds, None, EVER..=period.until).await?;
             let nodes = inquiry.view.facts(Topic::Node, None, EVER..=period.until).await?;
             let lives = fleet::lives(&nodes);
+            let outages = inquiry.outages(period).await?.into_iter();
+            let unseen = outages.filter(|it| matches!(it.kind, OutageKind::Gap | OutageKind::Blind));
+            let unseen: Vec<_> = unseen.map(|outage| outage.period).collect();
             let (mut groups, mut setbacks) = (Vec::new(), Vec::new());
             for name in BTreeSet::from_iter(known.iter().map(|noted| &noted.subject)) {
                 let supply =
                     inquiry.view.facts(Topic::Supply, Some(name), period.since - LEAD_TIME..=period.until).await?;
                 let lives: Vec<_> = lives.iter().filter(|life| life.group == Some(name)).collect();
-                groups.push(behaviour(name, &supply, &lives, &tariff, period));
+                groups.push(behaviour(name, &supply, &lives, &tariff, period, &unseen));
                 setbacks.extend(backoffs(&supply, period).last().and_then(|(noted, _)| supply::evidence(noted)));
             }
             setbacks.into_iter().for_each(|last| telling.cite(last));
@@ -103,7 +106,14 @@ impl Question for Groups {
     }
 }
 
-fn behaviour(name: &Str, supply: &[Noted], lives: &[&Life], tariff: &Tariff, period: Period) -> GroupBehaviour {
+fn behaviour(
+    name: &Str,
+    supply: &[Noted],
+    lives: &[&Life],
+    tariff: &Tariff,
+    period: Period,
+    unseen: &[Period],
+) -> GroupBehaviour {
     let asked = |launch: &Launch| launch.order.map_or(launch.time, |(noted, _)| noted.time);
     let mut launches = supply::launches(supply);
     launches.retain(|launch| asked(launch) >= period.since);
@@ -111,7 +121,10 @@ fn behaviour(name: &Str, supply: &[Noted], lives: &[&Life], tariff: &Tariff, per
     let readies: BTreeSet<_> = lives.iter().filter_map(|life| Some((&life.node.instance, life.ready?.time))).collect();
     let boot = |launch: &Launch| {
         let (instance, asked) = (launch.instance.filter(|_| !launch.failed)?, asked(launch));
-        readies.range((instance, asked)..=(instance, Time::NEVER)).next().map(|(_, ready)| *ready - asked)
+        let (_, ready) = readies.range((instance, asked)..=(instance, Time::NEVER)).next()?;
+        // It may have been ready at any time in between.
+        (!unseen.iter().any(|it| asked < it.since && it.since < *ready && *ready <= it.until + TOGETHER))
+            .then(|| *ready - asked)
     };
     let mut boots: Vec<_> = launches.iter().filter_map(boot).collect();
     boots.sort_unstable();

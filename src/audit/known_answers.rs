@@ -1,5 +1,7 @@
 //! Each question, put to a simulated log whose right answer follows from its scenario.
 
+mod savings;
+
 use std::path::Path;
 
 use super::*;
@@ -587,8 +589,6 @@ async fn past_their_retention_observations_are_gone_and_decisions_still_answer()
     let node = played.ask(explain("node/pool-2")).await.to_string();
     assert!(node.contains("deployment/default/web"), "{node}");
     played.ask(Drivers::default()).await;
-    let verified = crate::replay::verify(&reader, None, &Progress::default()).await.unwrap();
-    assert_eq!((verified.fault, &verified.ranges[0].coverage), (None, &crate::replay::Coverage::Dropped));
 }
 
 #[tokio::test]

@@ -97,6 +97,13 @@ fn pull(
         for (name, known) in group.iter().flat_map(|name| Some(name).zip(known.as_ref())).filter(|_| checked) {
             ensure!(known.is_empty() || known.contains(name), "there is no group {name}: tidelog has {}", list(known));
         }
+        if annotation == PAUSE_ANNOTATION && !group.is_empty() {
+            let advice = "it may cover other groups too: correct it, or give no --group";
+            ensure!(
+                lever.brake().await?.unreadable.is_none(),
+                "the {annotation} annotation cannot be read, and {advice}"
+            );
+        }
         let Brake { mut pauses, unreadable, .. } = lever.pull(annotation, change).await?;
         if known.is_none() {
             let doubt = "has no status of tidelog's that you can read: check that tidelog runs with that --namespace";

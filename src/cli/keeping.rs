@@ -61,6 +61,9 @@ pub fn hold(HoldArgs { from, to, reason, release, store, output }: HoldArgs) -> 
         let reader = Reader::open(&location).await?;
         if from.is_some() {
             let times = Window { since: from, until: to }.resolve(audit::present(&reader).await?)?;
+            // A mistyped year would hold every new segment, until the disk is full.
+            let latest = Time(chrono::Utc::now().timestamp_millis()) + Span::hours(24);
+            ensure!(times.end <= latest, "a hold must end within a day from now");
             let (first, lapses) =
                 reader.read(async |view: &mut View| Ok((view.first_moment().await?, view.lapses().to_vec()))).await?;
             let is_gone = |it: &Lapse| it.has_expired && it.since <= times.start && times.end < it.until;

@@ -56,7 +56,7 @@ impl Priced {
         let chain = &config.policy.scale_up.expanders;
         let unpriced = unpriced.filter(|_| chain.iter().any(|it| it.goes_by_price()));
         let Some(path) = config.cloud.prices.clone() else {
-            let problem = "it tells no prices, so the price and cheapest expanders need --prices-file".into();
+            let problem = "it tells no prices, so this expander needs --prices-file".into();
             return unpriced.map_or(Ok(cloud), |provider| Err(SetupError::Unusable { provider, problem }));
         };
         let needs_pods = unpriced.is_some() && chain.contains(&Expander::Price);

@@ -72,13 +72,18 @@ impl Lever {
         Some(Status::groups_in(map.data?.get(STATUS_KEY)?))
     }
 
+    pub async fn brake(&self) -> anyhow::Result<Brake> {
+        let (namespaces, name) = (Api::<Namespace>::all(self.client.clone()), &self.place.namespace);
+        let read = bounded(namespaces.get(name)).await;
+        Ok(brake_of(&read.with_context(|| format!("cannot read namespace {name}, which takes get and patch on it"))?))
+    }
+
     /// Sets the annotation to what `change` makes of the brake as it is, or removes it. Returns the brake after that.
     pub async fn pull(&self, annotation: &str, change: impl Fn(Brake) -> Option<String>) -> anyhow::Result<Brake> {
         let (namespaces, name) = (Api::<Namespace>::all(self.client.clone()), &self.place.namespace);
-        let of = |namespace: &Namespace| brake(&namespace.metadata.annotations.clone().unwrap_or_default());
         let attempt = async || {
             let read = bounded(namespaces.get(name)).await?;
-            let (version, value) = (&read.metadata.resource_version, change(of(&read)));
+            let (version, value) = (&read.metadata.resource_version, change(brake_of(&read)));
             let patch = json!({"metadata": {"resourceVersion": version, "annotations": {annotation: value}}});
             bounded(namespaces.patch(name, &PatchParams::default(), &Patch::Merge(patch))).await
         };
@@ -88,8 +93,14 @@ impl Lever {
                 written = attempt().await;
             }
         }
-        Ok(of(&written.with_context(|| format!("cannot annotate namespace {name}, which takes get and patch on it"))?))
+        Ok(brake_of(
+            &written.with_context(|| format!("cannot annotate namespace {name}, which takes get and patch on it"))?,
+        ))
     }
+}
+
+fn brake_of(namespace: &Namespace) -> Brake {
+    brake(&namespace.metadata.annotations.clone().unwrap_or_default())
 }
 
 async fn bounded<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {

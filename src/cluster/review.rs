@@ -35,12 +35,14 @@ pub enum Access {
 /// A verb and a resource.
 pub type Right = (&'static str, &'static str);
 
+/// By the token's digest, until they lapse.
+type Verdicts = BTreeMap<([u8; 32], Right), (Access, Instant)>;
+
 pub struct Reviewer {
     settings: ClusterSettings,
     /// Its own, so that strangers' requests never use up the autoscaler's rate limit.
     api: OnceCell<Api>,
-    /// By the token's digest, until they lapse.
-    verdicts: Mutex<BTreeMap<([u8; 32], Right), (Access, Instant)>>,
+    verdicts: Mutex<Verdicts>,
 }
 
 impl Reviewer {

@@ -252,7 +252,7 @@ fn expanders(text: &str) -> Parsed<Vec<Expander>> {
     for name in text.split(',') {
         let expander = match EXPANDERS.iter().find(|(known, _)| *known == name) {
             Some((_, expander)) => *expander,
-            None => return Err(format!("expected one of {}", EXPANDERS.map(|(name, _)| name).join(", "))),
+            None => return Err(format!("expected {}", EXPANDERS.map(|(name, _)| name).join(", "))),
         };
         if chain.contains(&expander) {
             return Err(format!("{name} is named twice"));

@@ -15,6 +15,8 @@ static BUDGET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&whole).expect("it is well formed")
 });
 
+static HOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\d\d?:\d\d-\d").expect("it is well formed"));
+
 pub fn headroom(text: &str) -> Result<Headroom, String> {
     let (amount, groups) = text.split_once(':').map_or((text, None), |(amount, groups)| (amount, Some(groups)));
     let unreadable = || "expected nodes, a percentage or pods, such as 1, 10% or 3xcpu=2+memory=4Gi".to_string();
@@ -65,6 +67,7 @@ fn portion(text: &str) -> Option<Portion> {
 fn pattern(groups: Option<&str>) -> Result<Str, String> {
     match groups {
         Some("") => Err("name the groups after the colon, or leave it out".into()),
+        Some(text) if HOURS.is_match(text) => Err("hours follow `@`, or the days and a `/`".into()),
         Some(text) if Regex::new(text).is_err() => Err(format!("{text:?} is not a regular expression for groups")),
         _ => Ok(groups.unwrap_or_default().into()),
     }
@@ -105,9 +108,13 @@ mod tests {
         {
             assert!(headroom(text).unwrap_err().contains(cause), "{text}");
         }
-        for (text, cause) in
-            [("1@", "expected"), ("200%", "expected"), ("1@monday", "monday"), ("0@8:00-25:00", "25:00")]
-        {
+        for (text, cause) in [
+            ("1@", "expected"),
+            ("200%", "expected"),
+            ("1@monday", "monday"),
+            ("0@mon:08:00-18:00", "hours follow"),
+            ("0@8:00-25:00", "25:00"),
+        ] {
             assert!(budget(text).unwrap_err().contains(cause), "{text}");
         }
     }

@@ -41,16 +41,18 @@ pub fn observer(level: Level, events: Option<Events>, metrics: Arc<Metrics>) -> 
     }
 }
 
-/// `None` unless the event can change which priority patterns match no group.
+/// `None` unless the event can change which patterns match no group.
 fn idle_patterns(world: &World, event: &Event) -> Option<Vec<String>> {
     let known = world.priorities.as_ref().map(|(_, table)| table);
-    let (table, catalog) = match event {
-        Event::ObjectSeen { object: Object::Priorities(table), .. } => (table, &world.catalog),
-        Event::CatalogRead(catalog) => (known?, &**catalog),
-        Event::SourceSynced { source: Source::Priorities } => (known?, &world.catalog),
+    let (policy, table, catalog) = match event {
+        Event::ObjectSeen { object: Object::Priorities(table), .. } => (&world.policy, Some(table), &world.catalog),
+        Event::CatalogRead(catalog) => (&world.policy, known, &**catalog),
+        Event::PolicySet(policy) => (&**policy, known, &world.catalog),
+        Event::SourceSynced { source: Source::Priorities } => (&world.policy, known, &world.catalog),
         _ => return None,
     };
-    Some(report::idle_patterns(&world.policy, table, catalog))
+    let of_priorities = table.into_iter().flat_map(|table| report::idle_patterns(policy, table, catalog));
+    Some(of_priorities.chain(report::idle_rules(policy, catalog)).collect())
 }
 
 /// An API server that goes away breaks every watch alike.

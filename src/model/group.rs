@@ -26,6 +26,12 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// The groups whose whole id or display name a rule's pattern matches. An empty one matches all.
+    pub fn chosen(&self, pattern: &str) -> BTreeSet<Str> {
+        let whole = regex::Regex::new(&if pattern.is_empty() { String::new() } else { format!("^(?:{pattern})$") });
+        whole.iter().flat_map(|whole| self.matching(whole, true)).cloned().collect()
+    }
+
     /// The groups that a priority pattern matches: by id, and by display name too if `by_name`.
     pub fn matching<'a>(&'a self, pattern: &'a regex::Regex, by_name: bool) -> impl Iterator<Item = &'a Str> {
         let is_named = move |id: &Str| by_name && self.names.get(id).is_some_and(|name| pattern.is_match(name));

@@ -397,6 +397,9 @@ pub enum Hold {
         #[n(0)]
         headroom: Box<Headroom>,
     },
+    /// Pods wait for nodes, and would take those that were bought in its place.
+    #[n(13)]
+    Growth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

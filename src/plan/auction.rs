@@ -20,10 +20,18 @@ const SPLITTING_WORK: usize = 50_000;
 pub(super) enum Style {
     /// All, as in Cluster Autoscaler.
     Whole,
+    /// All, and the most wins. For when there may not be a node for every pod.
+    Fullest,
     /// Those that it serves about as well as any group could.
     Split,
     /// All but those that it serves badly, with every node given its share of each kind.
     Lead,
+}
+
+impl Style {
+    fn may_split(self) -> bool {
+        matches!(self, Self::Split | Self::Lead)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -62,6 +70,9 @@ impl Auction {
         let mut bids = ranked(pass, packer, bids);
         let best = bids.first().map(|(_, bid)| ranking::class(bid));
         bids.retain(|(_, bid)| Some(ranking::class(bid)) == best);
+        // What a group leaves is only guessed at, which flatters one that leaves nearly all.
+        let most = bids.iter().map(|(_, bid)| bid.pods).max().unwrap_or(0);
+        bids.retain(|(_, bid)| bid.pods >= most / 4);
         bids
     }
 
@@ -77,7 +88,7 @@ impl Auction {
         self.rounds += 1;
         let (groups, bids): (Vec<_>, Vec<_>) = bids.into_iter().unzip();
         let pool = balance::pool(pass, &packer.market, groups[0]);
-        let is_divisible = |group: &usize| style != Style::Whole && !pass.census.groups[*group].options.zero_or_max;
+        let is_divisible = |group: &usize| style.may_split() && !pass.census.groups[*group].options.zero_or_max;
         let fallback: Vec<_> = groups[1..].iter().copied().filter(is_divisible).collect();
         let (sources, queue) = (Sources { pool: &pool, fallback: &fallback }, packer.queue(pass, batches, groups[0]));
         let pack = |pass: &mut Pass, packer: &mut Packer, queue: Queue| {
@@ -108,7 +119,7 @@ impl Auction {
         let groups = packer.market.offers.len();
         let bid = |group: usize| {
             let queue = packer.queue(pass, batches, group);
-            let (queue, scale) = if style == Style::Whole { (queue, 1) } else { mix::sample(queue, groups) };
+            let (queue, scale) = if style.may_split() { mix::sample(queue, groups) } else { (queue, 1) };
             let whole = packer.try_out(pass, batches, &queue, Sources { pool: &[group], fallback: &[] });
             let node = packer.market.offers[group].node.as_ref().filter(|_| !whole.pods.is_empty())?;
             let packing = self.worthwhile(pass, group, &whole, batches, style).unwrap_or(whole);
@@ -116,7 +127,10 @@ impl Auction {
                 Style::Lead => valuation.markup_as_lead(&packing, scale, batches),
                 _ => valuation.markup(&packing),
             });
-            let bid = ranking::bid(pass, (group, self.rounds), node, &packing, markup);
+            let mut bid = ranking::bid(pass, (group, self.rounds), node, &packing, markup);
+            if style == Style::Fullest {
+                bid.scores.insert(ranking::class(&bid).len(), (Expander::MostPods, Some(-i64::from(bid.pods))));
+            }
             Some((group, Bid { nodes: bid.nodes * scale, pods: bid.pods * scale, ..bid }, packing))
         };
         (0..groups).filter_map(bid).collect()
@@ -132,7 +146,7 @@ impl Auction {
         style: Style,
     ) -> Option<Packing> {
         let tolerance = match style {
-            Style::Whole => return None,
+            Style::Whole | Style::Fullest => return None,
             Style::Split => mix::SPLIT_TOLERANCE,
             Style::Lead => mix::LEAD_TOLERANCE,
         };

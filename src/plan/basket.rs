@@ -61,6 +61,9 @@ impl Basket {
     fn buy_mix(&mut self, pass: &mut Pass) {
         self.packer.kept_off_gpus = mix::needing_no_gpu_node(pass, &mut self.packer, &self.batches);
         self.auction.revalue();
+        if pass.world.policy.limits.max_nodes.is_some() && self.would_run_out_of_nodes(pass) {
+            return self.hold_rounds(pass, Style::Fullest);
+        }
         let counts = self.batches.iter().map(|batch| batch.pods.len()).filter(|pods| *pods > 0);
         if counts.clone().count() > 1 {
             let lead = if counts.sum::<usize>() > MOST_REHEARSED {
@@ -73,9 +76,15 @@ impl Basket {
         self.hold_rounds(pass, Style::Split);
     }
 
+    fn would_run_out_of_nodes(&self, pass: &mut Pass) -> bool {
+        let Self { batches, packer, groups, .. } = self.try_out(pass, None);
+        let is_spent = |group: &usize| packer.market.room(pass, *group) == Err(Refusal::Limit { limit: Limit::Nodes });
+        batches.iter().any(|batch| !batch.pods.is_empty()) && groups.iter().any(is_spent)
+    }
+
     /// The bids of the first round, if a group that leads does better than the finest split.
     fn rehearse(&mut self, pass: &mut Pass) -> Option<Vec<(usize, Bid)>> {
-        let (groups, first_round) = self.try_out(pass, None);
+        let Self { groups, rounds, .. } = self.try_out(pass, None);
         let size = |group: &usize| self.packer.market.offers[*group].node.as_ref().map(|node| &node.free);
         if groups.iter().all(|group| size(group) == size(&groups[0])) {
             return None;
@@ -87,10 +96,10 @@ impl Basket {
             rehearsal::markup(pass, &self.packer.market, &valuation, &self.batches, groups)
         };
         for lead in &mut leads {
-            let (groups, _) = self.try_out(pass, Some(lead.clone()));
+            let groups = self.try_out(pass, Some(lead.clone())).groups;
             ranking::rescore(&mut lead.1, judge(pass, &groups));
         }
-        let mut split = (groups[0], first_round?);
+        let mut split = (groups[0], rounds.into_iter().flat_map(|round| round.0).next()?);
         ranking::rescore(&mut split.1, judge(pass, &groups));
         leads.sort_by_key(|(_, bid)| ranking::markup(bid));
         if ranking::markup(&leads.first()?.1) >= ranking::markup(&split.1) {
@@ -101,14 +110,14 @@ impl Basket {
         Some(leads)
     }
 
-    /// The groups of the nodes that would be bought, and the first winning bid.
-    fn try_out(&self, pass: &mut Pass, lead: Option<(usize, Bid)>) -> (Vec<usize>, Option<Bid>) {
+    /// The basket as it would be, with only the rounds and groups that it gains. The index is left as it was.
+    fn try_out(&self, pass: &mut Pass, lead: Option<(usize, Bid)>) -> Self {
         let (mut trial, fork) =
             (Self { rounds: Vec::new(), groups: Vec::new(), ..self.clone() }, pass.layout.index.fork());
         lead.into_iter().for_each(|lead| trial.follow(pass, vec![lead]));
         trial.hold_rounds(pass, Style::Split);
         pass.layout.index.revert(fork);
-        (trial.groups, trial.rounds.into_iter().flat_map(|round| round.0).next())
+        trial
     }
 
     fn follow(&mut self, pass: &mut Pass, bids: Vec<(usize, Bid)>) {

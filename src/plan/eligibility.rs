@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::{
     Pass,
     drain_rules::{DrainRules, Fate, NamedBudget},
+    replacement,
     waiting::bulk,
 };
 use crate::{
@@ -26,8 +27,15 @@ pub(super) struct Candidate<'a> {
     pub load: Load<'a>,
     /// Only consolidation may remove it.
     pub is_utilised: bool,
-    /// The position of the group that its successors were bought from, and when.
-    pub successors: Option<(usize, Time)>,
+    pub successors: Option<Successors>,
+}
+
+/// The nodes that were bought in its place, while they are worth waiting for.
+#[derive(Clone, Copy)]
+pub(super) struct Successors {
+    /// A position in the census.
+    pub group: usize,
+    pub have_joined: bool,
 }
 
 /// What a drain must deal with.
@@ -64,11 +72,7 @@ pub(super) fn assess<'a>(
     }
     let memory = pass.memory.nodes.get(&standing.node.name);
     let bought = memory.and_then(|memory| memory.succession.bought.as_ref()).filter(|_| allowance > Some(0));
-    let successors = bought.and_then(|(group, since)| Some((census.group_position(group)?, *since)));
-    let successors = successors.filter(|(group, since)| {
-        let GroupOptions { provision_time, startup_time, .. } = census.groups[*group].options;
-        pass.clock.is_before(*since + provision_time + startup_time)
-    });
+    let successors = bought.and_then(|(group, since)| replacement::successors(pass, group, *since));
     let is_under_way = memory.is_some_and(|memory| memory.unneeded_since.is_some()) || successors.is_some();
     let unneeded_since = memory.and_then(|memory| memory.unneeded_since);
     await_retry(pass, memory, 0)?;

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     fit::{Index, NodeId},
     model::*,
+    state::{Group, sanitised},
 };
 
 /// How one `Headroom` stands.
@@ -30,7 +31,7 @@ pub(super) struct Reserve<'a> {
 impl<'a> Reserve<'a> {
     /// `nodes` are those that count, each with its group.
     pub fn measure(pass: &mut Pass, headroom: &'a Headroom, mut nodes: Vec<(NodeId, usize)>) -> Self {
-        let (chosen, index) = (pass.layout.chosen_groups(pass.world, &headroom.groups), &pass.layout.index);
+        let (chosen, index) = (chosen_groups(pass, headroom), &pass.layout.index);
         nodes.retain(|(_, group)| chosen[*group]);
         let (requests, pods) = match &headroom.room {
             Spare::Pods(_, requests) => (requests.clone(), 1),
@@ -42,12 +43,7 @@ impl<'a> Reserve<'a> {
             Spare::Pods(count, _) => count.into(),
             Spare::Percent(percent) => (pods * i64::from(percent) + 99) / 100,
             Spare::Nodes(count) => {
-                let when_empty = |&(node, _): &(NodeId, usize)| {
-                    let mut room = Some(load(index, node)).filter(|load| load.pods > 0)?;
-                    room.add(index.free(node), 1);
-                    Some(reserve.seats(&room))
-                };
-                i64::from(count) * nodes.iter().filter_map(when_empty).fold(1, i64::max)
+                nodes.iter().map(|(node, _)| reserve.for_nodes_like(index, *node)).fold(count.into(), i64::max)
             }
         };
         reserve
@@ -89,10 +85,9 @@ impl<'a> Reserve<'a> {
                 let seats = Some(self.seats(&node.free)).filter(|seats| *seats > 0)?;
                 let nodes = (self.wanted - self.held + seats - 1) / seats;
                 let cost = tariff::cost(pass.world, &standing.id, &node.machine).saturating_mul(nodes);
-                let idles_gpus = tariff::has_gpus(pass.world, &node.machine) && self.requests.gpus() == 0;
                 let preference = Reverse(tariff::preference(pass, &standing.id));
                 let is_unpriced = tariff::price(pass.world, &standing.id).is_none();
-                Some((idles_gpus, preference, is_unpriced, cost, packer.market.size(pass, group), group, seats))
+                Some((preference, is_unpriced, cost, packer.market.size(pass, group), group, seats))
             };
             let Some((.., size, group, seats)) = (0..census.groups.len()).filter_map(offer).min() else { break };
             packer.top_up(pass, packing, group, size + 1);
@@ -122,7 +117,10 @@ impl<'a> Reserve<'a> {
     pub fn exchange_loss(&self, pass: &Pass, old: &[Resources], from: usize, new: &[NodeId], to: usize) -> i64 {
         let lost: i64 = old.iter().filter(|_| self.chosen[from]).map(|free| self.seats(free)).sum();
         let new = new.iter().filter(|_| self.chosen[to]);
-        lost - new.map(|node| self.seats(pass.layout.index.free(*node))).sum::<i64>()
+        let index = &pass.layout.index;
+        // A larger node in use calls for a larger spare.
+        let rise = new.clone().map(|node| self.for_nodes_like(index, *node) - self.wanted).fold(0, i64::max);
+        lost + rise - new.map(|node| self.seats(index.free(*node))).sum::<i64>()
     }
 
     pub fn can_spare(&self, seats: i64) -> bool {
@@ -147,6 +145,16 @@ impl<'a> Reserve<'a> {
         (self.seats_on(pass, candidate.node), if is_near { movers.sum::<i64>().min(self.exposed) } else { 0 })
     }
 
+    /// The seats that a headroom in nodes comes to, if they are like this one. One that holds no pod is no measure.
+    fn for_nodes_like(&self, index: &Index, node: NodeId) -> i64 {
+        let (Spare::Nodes(count), mut room @ Resources { pods: 1.., .. }) = (&self.headroom.room, load(index, node))
+        else {
+            return 0;
+        };
+        room.add(index.free(node), 1);
+        i64::from(*count) * self.seats(&room)
+    }
+
     fn seats_on(&self, pass: &Pass, node: usize) -> i64 {
         let standing = &pass.census.nodes[node];
         let counts = pass.census.is_open(node) && standing.group.is_some_and(|group| self.chosen[group]);
@@ -156,6 +164,23 @@ impl<'a> Reserve<'a> {
     fn seats(&self, free: &Resources) -> i64 {
         if self.pods == 0 { 1 } else { self.requests.copies_in(free, self.pods) }
     }
+}
+
+/// Room on a node with GPUs or taints is of no use to most pods. It counts only if no matching group is plain, or if
+/// the headroom asks for GPUs.
+fn chosen_groups(pass: &mut Pass, headroom: &Headroom) -> Arc<[bool]> {
+    let (matching, world) = (pass.layout.chosen_groups(pass.world, &headroom.groups), pass.world);
+    let is_plain = |(id, group): (&Str, &Group)| {
+        let sampled = pass.memory.groups[id].sample.as_ref().map(|sample| &sample.machine);
+        let machine = sampled.or(group.details.as_ref().and_then(|details| details.template.as_ref()));
+        machine.map(|machine| sanitised(&world.policy.templates, machine)).is_some_and(|machine| {
+            !tariff::has_gpus(world, &machine) && !machine.taints.iter().any(|taint| taint.repels(&[]))
+        })
+    };
+    let plain: Arc<[bool]> =
+        world.groups.iter().zip(&*matching).map(|(group, matches)| *matches && is_plain(group)).collect();
+    let needs_gpus = matches!(&headroom.room, Spare::Pods(_, requests) if requests.gpus() > 0);
+    if plain.contains(&true) && !needs_gpus { plain } else { matching }
 }
 
 /// What the nodes' pods request, and how many they are. What only some of the nodes offer is left out, or one GPU pod

@@ -160,7 +160,7 @@ impl Packer {
     }
 }
 
-/// GPU pods come before others of their priority, which then only fill the cores that those leave.
+/// Pods that need GPUs, or a node each, come before others of their priority, which then fill the room that those leave.
 fn suited(pass: &mut Pass, batches: &[Batch], node: &NewNode) -> Vec<usize> {
     let Layout { index, storage, .. } = &mut *pass.layout;
     let fork = index.fork();
@@ -172,8 +172,9 @@ fn suited(pass: &mut Pass, batches: &[Batch], node: &NewNode) -> Vec<usize> {
     let mut suited: Vec<_> = (0..batches.len()).filter(|at| fits(&batches[*at])).collect();
     index.revert(fork);
     suited.sort_by_cached_key(|at| {
-        let PodTemplate { priority, requests, .. } = &*batches[*at].template;
-        Reverse((priority.unwrap_or(0), requests.gpus() > 0, share(requests, &node.free)))
+        let PodTemplate { priority, requests, anti_affinity, host_ports, .. } = &*batches[*at].template;
+        let is_loner = !host_ports.is_empty() || anti_affinity.iter().any(|term| term.topology_key == HOSTNAME_LABEL);
+        Reverse((priority.unwrap_or(0), requests.gpus() > 0, is_loner, share(requests, &node.free)))
     });
     suited
 }

@@ -7,7 +7,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::{
     Pass,
     cooldown::Cooldowns,
-    eligibility::Candidate,
+    eligibility::{Candidate, Successors},
     exchange::{self, Exchange},
     headroom::Reserve,
     market::Market,
@@ -24,21 +24,46 @@ const TRIALS: u32 = 5_000;
 const DOUBLINGS_FOR_STOCK: u32 = 5;
 const MOST_DOUBLINGS: u32 = 10;
 
+/// How long both a node and its successors are paid for, while a budget holds up the drain.
+const LONGEST_OVERLAP: Span = Span::hours(6);
+
+/// How the nodes stand that were bought from the group at that time. `None` if the replacement has failed.
+pub(super) fn successors(pass: &mut Pass, group: &Str, since: Time) -> Option<Successors> {
+    let position = pass.census.group_position(group)?;
+    if is_awaited(pass, group, since) {
+        return Some(Successors { group: position, have_joined: false });
+    }
+    (has_joined(pass, group, since) && pass.clock.is_before(since + LONGEST_OVERLAP))
+        .then_some(Successors { group: position, have_joined: true })
+}
+
+fn is_awaited(pass: &mut Pass, group: &Str, since: Time) -> bool {
+    let options = pass.census.group(group).filter(|it| it.upcoming > 0).map(|it| it.options);
+    options.is_some_and(|it| pass.clock.is_before(since + it.provision_time + it.startup_time))
+}
+
+/// A node that joined while nobody watched is first seen with its group's next read.
+fn has_joined(pass: &Pass, group: &Str, since: Time) -> bool {
+    let is_new = |at: &usize| {
+        let standing = &pass.census.nodes[*at];
+        standing.readiness == Readiness::Ready && pass.world.log_time(standing.node.created) >= since
+    };
+    pass.memory.groups.get(group).is_some_and(|it| it.last_join >= Some(since))
+        || pass.census.group(group).is_some_and(|it| it.nodes.iter().any(is_new))
+}
+
 /// Gives up the replacements whose old node is no longer on its way out.
-pub(super) fn retract(pass: &mut Pass, verdicts: &Verdicts) {
+pub(super) fn retract(pass: &mut Pass, candidates: &[Candidate], verdicts: &Verdicts) {
     let (census, memory, policy) = (pass.census.clone(), pass.memory, &pass.world.policy);
+    let alive: BTreeSet<_> = candidates.iter().filter(|it| it.successors.is_some()).map(|it| it.node).collect();
     for (name, NodeMemory { succession, .. }) in &memory.nodes {
         let Some((group, since)) = &succession.bought else { continue };
-        let Some(verdict) = census.position(name).and_then(|at| verdicts.get(&at)) else { continue };
-        let options = pass.world.options(Some(group));
-        let is_due = pass.clock.is_before(*since + options.provision_time + options.startup_time);
-        match verdict {
-            NodeVerdict::Leaving | NodeVerdict::Replacing { .. } => continue,
-            NodeVerdict::Unneeded { .. } if is_due && policy.consolidation.enabled => continue,
-            _ => {}
+        let Some((at, verdict)) = census.position(name).and_then(|at| verdicts.get_key_value(&at)) else { continue };
+        if *verdict == NodeVerdict::Leaving || (verdict.is_candidate() && alive.contains(at)) {
+            continue;
         }
-        let has_come = memory.groups.get(group).is_some_and(|it| it.last_join >= Some(*since));
-        let why = (has_come || !matches!(verdict, NodeVerdict::NoRoom { .. })).then(|| verdict.clone());
+        let has_come = has_joined(pass, group, *since);
+        let why = (has_come || is_awaited(pass, group, *since)).then(|| verdict.clone());
         let doublings = succession.retractions.min(if has_come { MOST_DOUBLINGS } else { DOUBLINGS_FOR_STOCK });
         let until = pass.clock.now + policy.scale_down.retry_delay * (1 << doublings);
         pass.clock.is_before(until);
@@ -193,12 +218,16 @@ impl Desk {
         let has_room = market.room(pass, exchange.group).is_ok_and(|room| room >= exchange.successors)
             && self.above_min[from] >= old.len() as i64
             && reserves.iter().zip(&exchange.losses).all(|(reserve, loss)| reserve.can_spare(*loss));
-        let is_busy = self.is_growing || market.offers[exchange.group].busy;
         if world.run.shadow {
             Err(Hold::Proposed)
         } else if self.allowances[from] <= 0 {
             Err(Hold::Consolidation)
-        } else if is_busy || !has_room || self.under_way >= world.policy.scale_down.max_removals {
+        } else if self.is_growing {
+            Err(Hold::Growth)
+        } else if market.offers[exchange.group].busy
+            || !has_room
+            || self.under_way >= world.policy.scale_down.max_removals
+        {
             Err(Hold::Parallelism)
         } else {
             self.count(from, old.len() as u32);

@@ -1,11 +1,14 @@
 //! Scale-down: which nodes the cluster could do without, all at once.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{
     Pass, allowance,
     drain_rules::DrainRules,
-    eligibility::{self, Candidate},
+    eligibility::{self, Candidate, Successors},
     headroom::Reserve,
     rehousing::Destinations,
     release, replacement, tariff, waiting,
@@ -60,7 +63,7 @@ pub(super) fn shrink(pass: &mut Pass) {
     let mut verdicts = found;
     let mut reserves = Reserve::all(pass, &unneeded);
     release::release(pass, &unneeded, drawn, allowances.as_deref(), &mut reserves, &mut verdicts);
-    replacement::retract(pass, &verdicts);
+    replacement::retract(pass, &candidates, &verdicts);
     if let Some(allowances) = &allowances {
         replacement::replace(pass, &candidates, &unneeded, allowances, &mut reserves, &mut verdicts);
     }
@@ -85,13 +88,15 @@ fn takers<'t>(turns: &'t [&Candidate]) -> impl DoubleEndedIterator<Item = usize>
 }
 
 /// Nodes that were unneeded before keep their turn, so that the set is stable and its timers run out. The others go by
-/// what they save for each pod moved. One that is being replaced comes before its successors, which are empty.
+/// what they save for each pod moved. One that is being replaced comes first. Its successors come last, and so are
+/// the first to be given pods.
 fn in_turns<'c, 'a>(
     pass: &mut Pass,
     candidates: &'c [Candidate<'a>],
     unneeded_since: impl Fn(&Candidate) -> Option<Time>,
 ) -> Vec<&'c Candidate<'a>> {
     let (mut turns, census) = (Vec::from_iter(candidates), pass.census.clone());
+    let succeeding: BTreeSet<_> = candidates.iter().filter_map(|it| Some(it.successors?.group)).collect();
     turns.sort_by_cached_key(|it| {
         let (standing, group) = (&census.nodes[it.node], &census.groups[it.group]);
         let (is_ready, moves) = (standing.readiness == Readiness::Ready, it.load.movers.len() as i64);
@@ -100,7 +105,8 @@ fn in_turns<'c, 'a>(
         let preference = pass.world.policy.consolidation.enabled.then(|| tariff::preference(pass, &group.id));
         let saving = tariff::cost(pass.world, &group.id, &standing.node.machine) / moves.max(1);
         let since = unneeded_since(it).unwrap_or(Time::NEVER);
-        (is_ready, it.successors.is_none(), moves > 0, may_wait, since, preference, Reverse(saving), it.utilisation)
+        let place = (moves == 0 && succeeding.contains(&it.group), it.successors.is_none());
+        (is_ready, place, moves > 0, may_wait, since, preference, Reverse(saving), it.utilisation)
     });
     turns
 }
@@ -175,6 +181,12 @@ fn choose<'c, 'a>(
     for &candidate in turns {
         let standing = &census.nodes[candidate.node];
         destinations.withdraw(candidate.node);
+        if let Some(Successors { group, have_joined: false }) = candidate.successors {
+            verdicts.insert(candidate.node, NodeVerdict::Replacing { group: census.groups[group].id.clone() });
+            let early = turns.iter().filter(|it| it.group == group && it.load.movers.is_empty());
+            mark_destinations(&mut verdicts, &standing.node.name, &Vec::from_iter(early.map(|it| it.node)));
+            continue;
+        }
         let homes = if let Some(verdict) = verdicts.remove(&candidate.node) {
             Err(verdict)
         } else if spare[candidate.group] <= 0 {
@@ -197,13 +209,6 @@ fn choose<'c, 'a>(
                 totals.add(world, &standing.node.machine, -1);
                 mark_destinations(&mut verdicts, &standing.node.name, &homes);
                 unneeded.push(Unneeded { candidate, homes });
-            }
-            Err(NodeVerdict::NoRoom { .. } | NodeVerdict::Awaited { .. })
-                if let Some((group, _)) = candidate.successors.filter(|(it, _)| census.groups[*it].upcoming > 0) =>
-            {
-                verdicts.insert(candidate.node, NodeVerdict::Replacing { group: census.groups[group].id.clone() });
-                let early = turns.iter().filter(|it| it.group == group && it.load.movers.is_empty());
-                mark_destinations(&mut verdicts, &standing.node.name, &Vec::from_iter(early.map(|it| it.node)));
             }
             Err(verdict) => {
                 verdicts.insert(candidate.node, verdict);

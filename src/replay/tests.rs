@@ -131,3 +131,15 @@ async fn a_bad_batch_and_a_cut_tail_are_faults() {
     let expected = format!("the batch at position {} cannot be decompressed", commits[0].len() + 1);
     assert_eq!(verify(&log.reader(), None, &Progress::default()).await.unwrap().fault, Some(expected));
 }
+
+#[tokio::test]
+async fn a_log_that_retention_has_thinned_still_verifies() {
+    let log = Log::of(&Author::story()).await;
+    let retention =
+        crate::config::Retention { detail: Span::millis(1), decisions: Span::hours(9), max_bytes: i64::MAX };
+    let mut writer = log.writer().await.unwrap();
+    while writer.tidy(&retention).await.unwrap().is_none() {}
+    let verification = verify(&log.reader(), None, &Progress::default()).await.unwrap();
+    assert_eq!(coverage(&verification), [(Coverage::Dropped, 0), (Coverage::Rederived, 1)]);
+    assert_eq!(verification.fault, None);
+}

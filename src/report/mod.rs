@@ -16,7 +16,7 @@ mod words;
 pub use narrate::{Level, Line, narrate};
 pub use notice::{About, Notice, notices};
 pub use priorities::idle_patterns;
-pub use savings::{WEEKDAYS, motive};
+pub use savings::{WEEKDAYS, idle_rules, motive};
 pub use scrub::{printable, scrub, without_logins};
 pub use sentence::score;
 pub use sheet::Sheet;

@@ -2,7 +2,10 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use super::words::{count, list};
+use super::{
+    printable,
+    words::{count, list},
+};
 use crate::model::*;
 
 pub const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
@@ -16,6 +19,16 @@ pub fn motive(plan: &Plan, group: &str) -> Option<String> {
     let replacements = replacements.map(|it| format!("the replacement of {}, {}", list(&it.nodes), it.gain));
     let motives: Vec<_> = top_ups.chain(replacements).collect();
     (!motives.is_empty()).then(|| motives.join("; "))
+}
+
+/// A warning for each headroom or budget that is for no group.
+pub fn idle_rules(policy: &Policy, catalog: &Catalog) -> Vec<String> {
+    let headroom = policy.headroom.iter().map(|it| (format!("--headroom={it}"), &it.groups));
+    let budgets = policy.consolidation.budgets.iter().map(|it| (format!("--consolidation-budget={it}"), &it.groups));
+    let idle =
+        headroom.chain(budgets).filter(|(_, groups)| !catalog.groups.is_empty() && catalog.chosen(groups).is_empty());
+    idle.map(|(flag, _)| printable(&format!("{flag} matches no group's whole id or name, so it does nothing")))
+        .collect()
 }
 
 impl Display for Gain {

@@ -133,7 +133,10 @@ impl Display for NodeVerdict {
                 write!(f, "it is to be drained once its replacement from group {group} is ready")
             }
             Self::Packed => {
-                write!(f, "it is well used, the other nodes lack room for its pods, and no replacement would pay")
+                write!(
+                    f,
+                    "it is well used, the other nodes lack room for its pods, and no better node can be bought now"
+                )
             }
             Self::NoBudget => {
                 write!(f, "it is well used, and --consolidation-budget allows no disruption at this time")
@@ -186,6 +189,7 @@ impl Display for Hold {
             Self::Budget { budget } => write!(f, "for disruption budget {budget} to recover"),
             Self::Completion { pod } => write!(f, "for pod {pod} to complete"),
             Self::Parallelism => write!(f, "for other removals to end"),
+            Self::Growth => write!(f, "for pending pods to get their nodes"),
             Self::Consolidation => write!(f, "for the consolidation of other nodes to end (--consolidation-budget)"),
             Self::Headroom { headroom } => write!(f, "until --headroom={headroom} is met without it"),
             Self::WholeGroup => write!(f, "for the rest of its zero-or-max group"),

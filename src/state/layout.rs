@@ -74,12 +74,11 @@ impl Layout {
         by_group.get(group).copied()
     }
 
-    /// For each group, in order of id, whether the pattern matches its whole id or display name. An empty one matches all.
+    /// For each group, in order of id, whether it is among `Catalog::chosen`.
     pub fn chosen_groups(&mut self, world: &World, pattern: &Str) -> Arc<[bool]> {
         let matches = || {
-            let whole = Regex::new(&format!("^(?:{pattern})$")).ok();
-            let named: BTreeSet<_> = whole.iter().flat_map(|it| world.catalog.matching(it, true)).collect();
-            world.groups.keys().map(|id| pattern.is_empty() || named.contains(id)).collect()
+            let chosen = world.catalog.chosen(pattern);
+            world.groups.keys().map(|id| chosen.contains(id)).collect()
         };
         self.chosen.entry(pattern.clone()).or_insert_with(matches).clone()
     }

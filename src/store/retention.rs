@@ -84,7 +84,8 @@ impl Retention {
 async fn thin(connection: &mut Connection, mut segment: Footprint) -> Result<(), Trouble> {
     let stretch = index::reaching(connection, segment.detail_from).await?;
     let end = stretch.map_or(segment.last, |(_, last)| last.min(segment.last));
-    let update = sql("UPDATE batches SET payload = NULL WHERE position BETWEEN $1 AND $2");
+    // Setting the key makes SQLite delete and insert each row. An update in place would free no page of small rows.
+    let update = sql("UPDATE batches SET payload = NULL, position = position WHERE position BETWEEN $1 AND $2");
     update.bind(segment.detail_from).bind(end).run(connection).await?;
     if let Some(stretch) = stretch.filter(|(first, last)| segment.first <= *first && *last <= segment.last) {
         index::thin(connection, stretch).await?;

@@ -13,3 +13,6 @@
 {{- if or (dig "vpa" "enabled" false .Values.AsMap) .Values.rbac.pspEnabled (not (dig "clusterScoped" true .Values.rbac)) }}
 {{- fail "vpa.enabled, rbac.pspEnabled and rbac.clusterScoped=false are not supported: use extraObjects, or rbac.create=false" }}
 {{- end }}
+{{- if and (eq .Values.cloudProvider "clusterapi") (not (or .Values.autoDiscovery.clusterName .Values.autoDiscovery.namespace .Values.autoDiscovery.labels)) }}
+{{- fail "set autoDiscovery.clusterName, so that no other cluster's machines are taken for this one's" }}
+{{- end }}

@@ -16,6 +16,10 @@
   {{- $volumes = append $volumes (dict "name" "prices" "configMap" (dict "name" (print $name "-prices"))) }}
   {{- $mounts = append $mounts (dict "name" "prices" "mountPath" "/etc/tidelog/prices") }}
 {{- end }}
+{{- if and (eq .Values.cloudProvider "gce") .Values.cloudConfigPath (not .Values.cloudConfig) }}
+  {{- $volumes = append $volumes (dict "name" "cloudconfig" "hostPath" (dict "path" .Values.cloudConfigPath)) }}
+  {{- $mounts = append $mounts (dict "name" "cloudconfig" "mountPath" .Values.cloudConfigPath "readOnly" true) }}
+{{- end }}
 {{- $secrets := deepCopy .Values.extraVolumeSecrets }}
 {{- if .Values.cloudConfig }}
   {{- $_ := set $secrets "cloud" (dict "name" (print $name "-cloud") "mountPath" "/etc/tidelog/cloud") }}
@@ -50,7 +54,7 @@ spec:
   selector:
     matchLabels:
       {{- include "tidelog.selector" . | nindent 6 }}
-  {{- if or (eq $store.type "sqlite") .Values.shadow }}
+  {{- if or .Values.shadow (and (ne $store.type "postgres") (le (int .Values.replicaCount) 1)) }}
   strategy:
     type: Recreate
   {{- else if .Values.updateStrategy }}

@@ -219,7 +219,9 @@ impl Service for Azure {
                 InstanceState::Failed(_) => self.roster.instances().await?.contains(&instance.id),
                 InstanceState::Creating | InstanceState::Deleting => false,
             };
-            reading.pool.startable.extend((is_parked && vm.power() == "deallocated").then(|| handle.clone()));
+            // Starting such a one again and again would keep the group from buying another.
+            let can_start = is_parked && vm.power() == "deallocated" && instance.state == InstanceState::Running;
+            reading.pool.startable.extend(can_start.then(|| handle.clone()));
             if is_parked { reading.parked.push(instance) } else { reading.instances.push(instance) }
         }
         Ok(Reading { target: capacity.saturating_sub(reading.parked.len() as u32), ..reading })

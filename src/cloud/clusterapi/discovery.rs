@@ -9,6 +9,7 @@ use crate::{
         setup::{Checked, bounds, pairs},
     },
     model::Fault,
+    report,
 };
 
 const KINDS: [&str; 3] = ["MachineDeployment", "MachineSet", "MachinePool"];
@@ -30,15 +31,14 @@ impl Search {
 
     fn matches(&self, api: &Api, object: &Resource) -> bool {
         let labels = object.map("/metadata/labels");
-        let cluster = object.0["spec"]["clusterName"].as_str().or(labels.get(&*api.key("cluster-name")).copied());
         (self.namespace.is_empty() || self.namespace == object.namespace())
-            && (self.cluster.is_empty() || Some(&*self.cluster) == cluster)
+            && (self.cluster.is_empty() || Some(&*self.cluster) == cluster_name(api, object))
             && self.labels.iter().all(|(key, value)| labels.get(&**key) == Some(&&**value))
     }
 }
 
 pub async fn list(api: &Api, searches: &[Search]) -> Result<Listing, Fault> {
-    let mut listing = Listing::default();
+    let (mut listing, mut clusters) = (Listing::default(), BTreeSet::new());
     for namespace in searches.iter().map(|search| &search.namespace).collect::<BTreeSet<_>>() {
         for kind in KINDS {
             let objects = match api.list(kind, namespace, "").await {
@@ -54,10 +54,23 @@ pub async fn list(api: &Api, searches: &[Search]) -> Result<Listing, Fault> {
                 let size = |end| object.annotation(&api.key(&format!("cluster-api-autoscaler-node-group-{end}-size")));
                 if let Some(max) = size("max").filter(|max| *max != "0") {
                     let id = format!("{kind}/{}/{}", object.namespace(), object.name());
+                    clusters.extend(cluster_name(api, object).map(|name| format!("{}/{name}", object.namespace())));
                     listing.discover(&id, bounds(size("min").unwrap_or("0"), max));
                 }
             }
         }
     }
+    // The other cluster's machines have no Node here, and would be deleted as never having joined.
+    if clusters.len() > 1 {
+        let advice = "name one with --node-group-auto-discovery=clusterapi:namespace=NAMESPACE,clusterName=NAME";
+        return Err(Fault::other(
+            "severalClusters",
+            format!("the groups are of {}: {advice}", report::list(&clusters)),
+        ));
+    }
     Ok(listing)
+}
+
+fn cluster_name<'a>(api: &Api, object: &'a Resource) -> Option<&'a str> {
+    object.0["spec"]["clusterName"].as_str().or(object.map("/metadata/labels").get(&*api.key("cluster-name")).copied())
 }

@@ -42,6 +42,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How far the cloud's clock may be behind ours.
 const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(2);
+/// An older failure says nothing about an instance that is missing now, such as one that the cloud is replacing.
+const FAILURE_LIFE: TimeDelta = TimeDelta::minutes(15);
 /// Begins the id that stands in for an instance which the cloud failed to make, and so never named.
 const UNFILLED: &str = "unfilled://";
 
@@ -96,8 +98,8 @@ impl<S: Service> Native<S> {
         }
         if failure.is_none() && target > members {
             let grown_at = self.writes().get(group).and_then(|last| last.grown_at);
-            let is_current =
-                |it: &LaunchFailure| it.began.zip(grown_at).is_none_or(|(began, at)| began + CLOCK_SKEW >= at);
+            let since = grown_at.into_iter().fold(Utc::now() - FAILURE_LIFE, Ord::max);
+            let is_current = |it: &LaunchFailure| it.began.is_none_or(|began| began + CLOCK_SKEW >= since);
             let found = timeout(POLL_DEADLINE, self.service.launch_failure(&reading)).await;
             failure = found.ok().and_then(Result::ok).flatten().filter(is_current).map(|it| it.fault);
         }

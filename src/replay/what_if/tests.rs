@@ -108,7 +108,7 @@ fn assert_near(figure: f64, truth: f64, tolerance: f64) {
 
 #[track_caller]
 fn assert_matches(run: &Measures, truth: &Tally, groups: &[&str]) {
-    let node_time: i64 = groups.iter().map(|group| truth.usage[*group].node_time.0).sum();
+    let node_time: i64 = groups.iter().map(|group| truth.usage.get(*group).map_or(0, |it| it.node_time.0)).sum();
     assert_near(run.node_hours, node_time as f64 / 3.6e6, 0.02);
     assert!(run.evictions.abs_diff(truth.evictions.into()) <= 1, "{run:?} against {} evictions", truth.evictions);
 }
@@ -144,6 +144,18 @@ async fn it_predicts_both_runs_with_evictions_and_preemptions_netted_out() {
     assert_matches(&changed, &changed_truth, &["pool"]);
     assert_near(basis.baseline.wait_total, basis.recorded.wait_total, 0.1);
     assert_eq!((basis.recorded.nodes_added, basis.recorded.cost), (truth.added.into(), None));
+}
+
+#[tokio::test]
+async fn it_predicts_what_consolidation_and_headroom_would_do() {
+    let small = "- {name: small, max: 20, capacity: {cpu: 2, memory: 8Gi}, boot: 90s}\n- {name: own";
+    let tides = TIDES.replace("- {name: own", small).replace("flags: [", "flags: [--expander=least-nodes, ");
+    let (recording, before) = (Recording::of(&tides).await, play(&tides).1);
+    for flag in ["--consolidate", "--headroom=2"] {
+        let truth = play(&tides.replace("flags: [", &format!("flags: [{flag}, "))).1;
+        assert_ne!(truth.node_time(), before.node_time(), "{flag}");
+        assert_matches(&recording.what_if(&format!("-- {flag}")).await.changed, &truth, &["pool", "small"]);
+    }
 }
 
 #[tokio::test]

@@ -98,6 +98,17 @@ async fn the_log_is_whole_after_every_step_and_the_last_segment_stays() {
 }
 
 #[tokio::test]
+async fn a_file_of_small_commits_gets_its_room_back() {
+    let small = |commit: &Vec<Record>| commit.chunks(40).map(<[Record]>::to_vec).collect::<Vec<_>>();
+    let log = Log::file().holding(&days(4, 3000).iter().flat_map(small).collect::<Vec<_>>()).await;
+    let mut writer = log.writer().await.unwrap();
+    let empty = tidy(&mut Log::file().writer().await.unwrap(), 14, 400, AMPLE).await.bytes;
+    let whole = tidy(&mut writer, 14, 400, AMPLE).await.bytes - empty;
+    let thinned = tidy(&mut writer, 0, 400, AMPLE).await.bytes - empty;
+    assert!(thinned < whole * 2 / 3, "{thinned} of {whole}");
+}
+
+#[tokio::test]
 async fn size_drops_the_oldest_early_and_says_so() {
     let log = Log::of(&days(8, 3000)).await;
     let mut writer = log.writer().await.unwrap();

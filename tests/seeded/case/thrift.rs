@@ -17,7 +17,7 @@ pub(super) fn add(dice: &mut Dice, Setup { policy, groups, .. }: &mut Setup) {
         let (hours, groups) = (dice.percent(50).then_some(minutes), dice.pick(&["", "a"]).into());
         policy.consolidation.budgets.push(ConsolidationBudget { nodes, hours, groups });
     }
-    if !policy.consolidation.enabled || dice.percent(30) {
+    if !policy.consolidation.enabled || dice.percent(50) {
         let room = dice.pick(&[Spare::Nodes(1), Spare::Percent(30), Spare::Pods(2, Resources::new(1000, 1 << 30, 1))]);
         policy.headroom.push(Headroom { room, groups: dice.pick(&["", "a"]).into() });
     }

@@ -42,7 +42,9 @@ fn may_disrupt(truth: &Truth, group: &GroupSpec) -> bool {
 pub fn judge_headroom(truth: &Truth, sizes: &BTreeMap<Str, GroupSize>, findings: &mut Findings) {
     for Headroom { room, groups } in &truth.setup.policy.headroom {
         let Spare::Pods(wanted, requests) = room else { continue };
-        let is_chosen = |group: &GroupSpec| group.managed && is_for(groups, group);
+        let matches = |group: &GroupSpec| group.managed && is_for(groups, group);
+        // Group a is always plain, and always matches.
+        let is_chosen = |it: &GroupSpec| matches(it) && it.machine.taints.is_empty() && it.machine.capacity.gpus() == 0;
         let seats = |TrueNode { node, .. }: &TrueNode| {
             let mut free = node.machine.allocatable.clone();
             let pods = truth.pods.values().filter(|it| it.pod.status.occupies() == Some(&node.name));
@@ -53,8 +55,7 @@ pub fn judge_headroom(truth: &Truth, sizes: &BTreeMap<Str, GroupSize>, findings:
         let nodes = truth.nodes.values().filter(is_open).filter(|it| is_chosen(group_of(truth.setup, &it.node)));
         let held: i64 = nodes.map(seats).sum();
         let could_give = |group: &&GroupSpec| {
-            let tolerations = vec![Toleration::default()];
-            let pod = PodTemplate { requests: requests.clone(), tolerations, ..PodTemplate::default() };
+            let pod = PodTemplate { requests: requests.clone(), ..PodTemplate::default() };
             is_chosen(group)
                 && group.details.overrides.zero_or_max != Some(true)
                 && sizes[&group.name].target < group.bounds.max
