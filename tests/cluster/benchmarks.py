@@ -1,6 +1,7 @@
 """Speed, footprint and cost, measured from outside. Each public function returns its figures; lower is better.
 
 RIG_NODES sets the size of the large cluster (default 1,000 nodes, 30 pods each); RIG_SEED picks the workloads.
+RIG_BURST_SECONDS cuts its burst short, so that the figures of a slow autoscaler are lower bounds.
 RIG_TRACE is the path of the trace that `trace_cost` needs: see README.md.
 """
 
@@ -25,6 +26,7 @@ from manifests import apart, container, deployment, selector, spread, template
 
 NODES = int(os.environ.get("RIG_NODES", 1000))
 SEED = int(os.environ.get("RIG_SEED", 1))
+BURST_SECONDS = float(os.environ.get("RIG_BURST_SECONDS", 1800))
 PODS_PER_NODE, PODS_PER_APP = 30, 50
 NEVER = 86_400  # Seconds to boot, so that the figures hold the autoscaler's time alone.
 TRACE = Path(os.environ.get("RIG_TRACE", ""))
@@ -188,11 +190,17 @@ def large_cluster(c: Cluster) -> Json:
     before, cpu, least = c.cloud.added(), autoscaler.cpu_seconds(), len(burst) // 8
     first = time.monotonic()
     last = max(_each(lambda pod: _refuse(c, pod), burst))
-    _added(c, before + least, 1800)
+    
+    def is_served() -> bool:
+        return c.cloud.added() >= before + least
+
+    c.until(lambda: is_served() or time.monotonic() > last + BURST_SECONDS, BURST_SECONDS + 60, str)
     figures |= {"burst_arrival_s": last - first, "burst_cpu_s": autoscaler.cpu_seconds() - cpu}
-    _settle(c, quiet=45, within=1800)
+    if served := is_served():
+        _settle(c, quiet=45, within=1800)
     figures |= {
-        "burst_lag_s": max(0, _added(c, c.cloud.added(), 0) - last),
+        "burst_cut_short": not served,
+        "burst_lag_s": max(0, (_added(c, c.cloud.added(), 0) if served else time.monotonic()) - last),
         "burst_nodes": c.cloud.added() - before,
         "burst_nodes_least": least,
         "peak_mib": autoscaler.memory_mib("VmHWM"),
