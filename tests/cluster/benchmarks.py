@@ -190,7 +190,7 @@ def large_cluster(c: Cluster) -> Json:
     before, cpu, least = c.cloud.added(), autoscaler.cpu_seconds(), len(burst) // 8
     first = time.monotonic()
     last = max(_each(lambda pod: _refuse(c, pod), burst))
-    
+
     def is_served() -> bool:
         return c.cloud.added() >= before + least
 

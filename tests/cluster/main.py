@@ -34,7 +34,7 @@ def load(file: Path, patterns: list[str]) -> dict[str, Case]:
     }
 
 
-def run(file: Path, command: list[str], tidelog: bool, keep: bool, name: str) -> bool:
+def run(command: list[str], tidelog: bool, keep: bool, file: Path, name: str) -> bool:
     folder = Path(tempfile.mkdtemp(prefix=f"rig-{name}-"))
     cluster, start = Cluster(command, folder, tidelog), time.monotonic()
     try:
@@ -67,7 +67,7 @@ def start_worker() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="rig", description=__doc__)
-    parser.add_argument("suite", help="'scenarios', 'operations', 'benchmarks', or the path of a file like them")
+    parser.add_argument("suites", help="with commas: 'scenarios', 'benchmarks' and the like, or paths of such files")
     parser.add_argument("names", nargs="*", help="shell patterns for the cases to run (default: all)")
     parser.add_argument("--autoscaler", required=True, type=shlex.split, help="the command under test")
     parser.add_argument("--keep", action="store_true", help="keep the logs and files of cases that pass too")
@@ -77,17 +77,19 @@ def main() -> int:
     if args.jobs < 1:
         parser.error("--jobs must be 1 or more")
     program = shutil.which(args.autoscaler[0]) or parser.error(f"{args.autoscaler[0]} is not a program")
-    file = Path(args.suite) if args.suite.endswith(".py") else HERE / f"{args.suite}.py"
-    if not file.is_file():
-        parser.error(f"there is no suite {args.suite}")
-    cases = load(file, args.names)
+    cases = []
+    for suite in args.suites.split(","):
+        file = Path(suite) if suite.endswith(".py") else HERE / f"{suite}.py"
+        if not file.is_file():
+            parser.error(f"there is no suite {suite}")
+        cases += [(file, name) for name in load(file, args.names)]
     if not cases:
         parser.error("no case has such a name")
     unwind_on_sigterm()
     command = [str(Path(program).absolute()), *args.autoscaler[1:]]
-    run_case = functools.partial(run, file, command, not args.other, args.keep)
+    run_case = functools.partial(run, command, not args.other, args.keep)
     with multiprocessing.get_context("spawn").Pool(args.jobs, start_worker, maxtasksperchild=1) as pool:
-        results = pool.map(run_case, cases, chunksize=1)
+        results = pool.starmap(run_case, cases, chunksize=1)
         pool.close()
         pool.join()
     print(f"{sum(results)} passed, {results.count(False)} failed")

@@ -18,7 +18,9 @@ def replacement_is_bought_before_the_drain(c: Cluster) -> None:
     c.expect({"large": 1, "small": 1}, evicted=0, hold=4)
     c.expect({"large": 0, "small": 1}, running=1, evicted=1, added=1, hold=5)
     expect_events(c, "Replacing")
-    story = command(c, "explain", f"node/{next(iter(c.cloud.groups['small'].instances))}", f"--store={log_of(autoscaler)}")
+    story = command(
+        c, "explain", f"node/{next(iter(c.cloud.groups['small'].instances))}", f"--store={log_of(autoscaler)}"
+    )
     check("the replacement of large" in story and "75% less in price" in story, story)
 
 
