@@ -15,6 +15,10 @@ use tidelog::{
 const FORMAT_1: &str = "tests/stored_logs/format-1.sqlite";
 const FORMAT_1_HEAD: &str = "458:4b168b70a0a10a23531845d107b6b91701e22cbbf2fa7d2f40331b64c48fda97";
 
+/// An hour with consolidation, headroom, a slow launch and a pause.
+const SAVINGS: &str = "tests/stored_logs/format-1-savings.sqlite";
+const SAVINGS_HEAD: &str = "214:8542e8a45fee5177674554108cffb1c43788a53e4ba655997c58f7efb9c6becc";
+
 fn copy(log: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::copy(log, folder.path().join("tidelog.db")).unwrap();
@@ -39,6 +43,18 @@ fn format_1_is_read_whole() {
     insta::with_settings!({snapshot_path => "stored_logs", prepend_module_to_snapshot => false}, {
         insta::assert_snapshot!("format-1", format!("{kinds:#?}\n\n{}", answers.join("\n")));
     });
+}
+
+#[test]
+fn format_1_with_savings_is_read_whole() {
+    let folder = copy(SAVINGS);
+    tidelog(&folder, &format!("verify --head {SAVINGS_HEAD}"));
+    let history = tidelog(&folder, "history --kind headroom,replacement,retraction,slow_launch,braked");
+    for told in
+        ["for --headroom=1xcpu=1:small", "the replacement of large-1", "Gave up replacing", "is slow", "upgrade"]
+    {
+        assert!(history.contains(told), "no {told:?} in:\n{history}");
+    }
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ from pathlib import Path
 from cloud import CREATING, Group, Message, put
 from cluster import Autoscaler, Cluster, check
 from control_plane import TOKEN, Json, free_port
+from expectations import expect_events, expect_line
 from manifests import daemon_set, deployment
 
 SECRET = "hunter2"  # Each planted secret is this, followed by its place.
@@ -65,19 +66,21 @@ def secrets_in_pods_flags_and_provider_errors_are_nowhere(c: Cluster) -> None:
         _check_clean(name, text)
 
 
-def secret_in_a_store_url_is_refused_unrepeated(c: Cluster) -> None:
+def secret_in_a_store_url_is_never_repeated(c: Cluster) -> None:
     c.boot(Group("pool"), controllers=False)
     c.logs_expected = False
     with socket.create_server(("127.0.0.1", free_port())) as database:
         port = database.getsockname()[1]
         url = f"postgres://app:{SECRET}-store@127.0.0.1:{port}/log"
-        spellings = (
-            [f"--store={url}"],
-            ["--store", url],
-            [f"--store {url}"],
-            [f"--store=host=127.0.0.1 port={port} password={SECRET}-store"],
-        )
-        for number, flags in enumerate(spellings):
+        for number, flags in enumerate(([f"--store={url}"], ["--store", url])):
+            autoscaler = c.start("--v=10", *flags, replica=f"waiting-{number}")
+            expect_line(c, autoscaler, f"postgres://127.0.0.1:{port}/log cannot be reached")
+            expect_events(c, "GrowOnly")
+            for name, text in (_cluster_outputs(c) | {"files": _files(autoscaler.folder)}).items():
+                _check_clean(name, text)
+            autoscaler.kill()
+        mistakes = ([f"--store {url}"], [f"--store=host=127.0.0.1 port={port} password={SECRET}-store"])
+        for number, flags in enumerate(mistakes):
             autoscaler = c.start("--v=10", *flags, replica=f"replica-{number}")
             check(autoscaler.expect_exit() == 1, f"{flags} was not refused")
             check("--store" in autoscaler.lines()[-1], f"the refusal does not name the flag: {autoscaler.lines()}")
@@ -161,6 +164,8 @@ def _answers(c: Cluster, autoscaler: Autoscaler) -> dict[str, bytes]:
     special = {
         "/v1/explain": [f"/v1/explain?subject={subject}" for subject in SUBJECTS],
         "/v1/decisions/{id}": [f"/v1/decisions/{decision}" for decision in decisions],
+        "/v1/decisions/{id}/why": [f"/v1/decisions/{decision}/why" for decision in decisions],
+        "/v1/find": ["/v1/find?text=e"],
         "/v1/events": ["/v1/events?limit=1000&level=trace"],
         "/v1/stream": [],  # It never ends, and holds what /v1/events does.
     }

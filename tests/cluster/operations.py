@@ -294,7 +294,7 @@ def bad_flags_get_one_line(c: Cluster) -> None:
         (
             ("--scan-intervall=1s", "scan-intervall"),
             ("--scan-interval=soon", "--scan-interval"),
-            ("--expander=cheapest", "cheapest"),
+            ("--expander=dearest", "dearest"),
             ("--cloud-config=missing.yaml", "missing.yaml"),
         )
     ):

@@ -66,6 +66,7 @@ def alone_with_every_right_it_writes_nothing(c: Cluster) -> None:
     before = _writable(c)
     shadow = c.start("--dry-run", elect=True)
     _expect_line(c, shadow, "Would remove empty node")
+    c.until(lambda: shadow.api("/v1/decisions?kind=scale_down")["items"], 10, lambda: "the proposal is not durable")
     shadow = c.restart()
     c.expect(work=0, idle=1, pending=1, hold=8)
     for text in ("Group work would grow from 0 to 1", "Would remove empty node"):
