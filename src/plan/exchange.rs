@@ -23,6 +23,9 @@ pub(super) struct Exchange {
     pub losses: Vec<i64>,
 }
 
+/// By preference, and then by cost.
+type Rank = (Reverse<Option<i64>>, i64);
+
 /// Nodes of one group that would go together.
 struct Lot<'l, 'a> {
     old: &'l [&'l Candidate<'a>],
@@ -55,7 +58,7 @@ pub(super) fn best(
     let mut prospects: Vec<_> =
         (0..census.groups.len()).filter_map(|group| lot.prospect(pass, market, group)).collect();
     prospects.sort();
-    let mut best: Option<((Reverse<Option<i64>>, i64), Exchange)> = None;
+    let mut best: Option<(Rank, Exchange)> = None;
     for (preference, least_cost, group, least) in prospects {
         if *trials == 0 || best.as_ref().is_some_and(|(rank, _)| *rank <= (preference, least_cost)) {
             break;
