@@ -113,7 +113,9 @@ impl Log {
     pub async fn destroy(&self) {
         match Location::at(&self.path).unwrap() {
             Location::File(_) => std::fs::remove_file(&self.path).unwrap(),
-            Location::Database(_) => self.edit("DROP TABLE batches CASCADE").await,
+            Location::Database(_) => {
+                self.edit("DO $$ BEGIN EXECUTE format('DROP SCHEMA %I CASCADE', current_schema()); END $$").await
+            }
         }
     }
 

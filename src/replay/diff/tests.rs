@@ -35,11 +35,12 @@ async fn each_change_shows_as_its_episodes_in_any_log_of_the_same_day() {
             ("--since 20m -- --scale-down-enabled=false", vec![(MissedRemoval, 2)], "--scale-down-enabled is false"),
             ("--until 30m -- --scale-down-enabled=false", vec![], "to 2026-01-05T00:10:00.000Z"),
             (
-                "-- --max-nodes-total=2",
+                "--remove-group big -- --max-nodes-total=2",
                 vec![(RefusedGrowth, 1)],
                 "would add 1 node, and the recorded settings add 2 nodes",
             ),
             ("-- --expander=least-nodes", vec![(MoreGrowth, 1), (LessGrowth, 1)], "group big would be grown for it"),
+            ("-- --max-nodes-total=2", vec![(MoreGrowth, 1), (LessGrowth, 1)], "group big would be grown for it"),
             ("--remove-group big", vec![], "group big"),
         ] {
             let report = diff(&recording, args).await.unwrap();
