@@ -37,7 +37,7 @@ mod tests {
     const INTRODUCTION: &str = "\
 # Flags
 
-`tidelog run` knows every flag of Cluster Autoscaler 1.31 to 1.36. Each is honoured, accepted with one log line that says
+`tidelog run` knows every flag of Cluster Autoscaler 1.31 to 1.37. Each is honoured, accepted with one log line that says
 why it has no effect, or refused with the reason. Defaults are those of 1.36, but for `--cloud-provider`, `--expander`,
 `--user-agent` and the client's rate limit.
 
