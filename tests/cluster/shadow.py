@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 from cloud import Group
 from cluster import Autoscaler, Cluster, check
 from control_plane import Json
+from expectations import expect_line, log_of, stop
 from manifests import deployment
 from rbac import shadow_rights
 
@@ -19,21 +19,8 @@ def _ask(c: Cluster, *words: str) -> str:
     return result.stdout
 
 
-def _log(autoscaler: Autoscaler) -> Path:
-    return autoscaler.folder / "tidelog.db"
-
-
-def _expect_line(c: Cluster, autoscaler: Autoscaler, text: str) -> None:
-    c.until(lambda: autoscaler.lines(text), 30, lambda: f"no line says {text!r}: {autoscaler.lines()}")
-
-
 def _expect_refusal(autoscaler: Autoscaler, text: str) -> None:
     check(autoscaler.expect_exit() == 1 and text in autoscaler.lines()[-1], f"not refused: {autoscaler.lines()}")
-
-
-def _stop(autoscaler: Autoscaler) -> None:
-    autoscaler.process.terminate()
-    check(autoscaler.expect_exit() == 0, f"SIGTERM gave the status {autoscaler.process.returncode}")
 
 
 def _writable(c: Cluster) -> Json:
@@ -65,7 +52,7 @@ def alone_with_every_right_it_writes_nothing(c: Cluster) -> None:
     c.expect(pending=1)
     before = _writable(c)
     shadow = c.start("--dry-run", elect=True)
-    _expect_line(c, shadow, "Would remove empty node")
+    expect_line(c, shadow, "Would remove empty node")
     c.until(lambda: shadow.api("/v1/decisions?kind=scale_down")["items"], 10, lambda: "the proposal is not durable")
     shadow = c.restart()
     c.expect(work=0, idle=1, pending=1, hold=8)
@@ -75,10 +62,10 @@ def alone_with_every_right_it_writes_nothing(c: Cluster) -> None:
     check(all(line.startswith("shadow_") for line in metrics), f"a metric has a live name: {metrics}")
     proposed = {"shadow_tidelog_proposed_additions 1", "shadow_tidelog_proposed_removals 1"}
     check(proposed <= set(metrics), f"the proposals are not measured: {metrics}")
-    _stop(shadow)
+    stop(shadow)
     check(_writable(c) == before and not c.cloud.resizes, f"it wrote: {_writable(c)} {c.cloud.resizes}")
 
-    report = _ask(c, "audit", "shadow", f"--store={_log(shadow)}", "--tolerance=2")
+    report = _ask(c, "audit", "shadow", f"--store={log_of(shadow)}", "--tolerance=2")
     check(report.startswith("No-go") and "node idle-1: tidelog would remove it" in report, report)
     _expect_refusal(c.start(), "is that of a --dry-run")
 
@@ -92,7 +79,7 @@ def beside_a_live_autoscaler_with_read_rights(c: Cluster) -> None:
     live = c.start(slower, elect=True)
     shadow = c.start(slower, "--dry-run", f"--kubeconfig={c.plane.limited_kubeconfig}", elect=True, replica="shadow")
     for autoscaler in (live, shadow):
-        _expect_line(c, autoscaler, "Node groups: pool")
+        expect_line(c, autoscaler, "Node groups: pool")
     c.expect(pool=1, hold=2)
     c.apply(deployment("web", 3, "3"))
     c.expect(pool=3, running=3, added=2)
@@ -100,15 +87,15 @@ def beside_a_live_autoscaler_with_read_rights(c: Cluster) -> None:
     check(decisions and all(it["proposal"] for it in decisions), f"the API does not call them proposals: {decisions}")
     # A shadow that is given the live log by mistake must not fence its writer.
     c.logs_expected = False
-    _expect_refusal(c.start("--dry-run", f"--store={_log(live)}", replica="astray"), "is that of a live autoscaler")
+    _expect_refusal(c.start("--dry-run", f"--store={log_of(live)}", replica="astray"), "is that of a live autoscaler")
     c.apply(deployment("web", 1, "3"))
     c.expect(pool=1, running=1, added=2, hold=2)
-    _stop(shadow)
+    stop(shadow)
     check(_denials(c) == denials, f"it asked for more than to read: {_denials(c)}")
 
-    store = f"--store={_log(shadow)}"
+    store = f"--store={log_of(shadow)}"
     for autoscaler in (live, shadow):
-        c.verify(_log(autoscaler))
+        c.verify(log_of(autoscaler))
     check(not _ask(c, "history", store, "--kind=intended"), "its log has an intent")
     check("would grow from 1 to" in _ask(c, "history", store), "its history does not say what it would do")
     report = json.loads(_ask(c, "audit", "shadow", store, "-o", "json"))
