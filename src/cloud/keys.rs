@@ -11,9 +11,12 @@ use aws_lc_rs::{
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use md5::{Digest, Md5};
+use p12_keystore::{KeyStore, Pkcs12ImportPolicy};
 use serde_json::{Value, json};
 
 use super::setup::Checked;
+
+const NOT_RSA: &str = "is not an RSA key of 2048 bits or more";
 
 pub struct RsaKey(KeyPair);
 
@@ -33,8 +36,17 @@ impl RsaKey {
         Ok(match block.tag() {
             "ENCRYPTED PRIVATE KEY" => decrypted(decrypt_pkcs8)?,
             _ if block.headers().get("DEK-Info").is_some() => decrypted(decrypt_traditional)?,
-            _ => Self::from_der(block.contents()).ok_or("is not an RSA key of 2048 bits or more")?,
+            _ => Self::from_der(block.contents()).ok_or(NOT_RSA)?,
         })
+    }
+
+    /// With its certificate, as DER. The error is the end of a sentence about the archive.
+    pub fn from_pkcs12(archive: &[u8], password: &str) -> Checked<(Self, Vec<u8>)> {
+        let store = KeyStore::from_pkcs12(archive, password, Pkcs12ImportPolicy::Strict)
+            .map_err(|cause| format!("cannot be opened as PKCS#12 ({cause}): check its password"))?;
+        let chain = store.private_key_chain().and_then(|(_, chain)| Some((chain.key(), chain.certs().first()?)));
+        let (key, leaf) = chain.ok_or("holds no private key with its certificate")?;
+        Ok((Self::from_der(key.as_der()).ok_or(NOT_RSA)?, leaf.as_der().to_vec()))
     }
 
     fn from_der(der: &[u8]) -> Option<Self> {

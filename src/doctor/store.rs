@@ -1,7 +1,5 @@
 //! Whether the log can be opened and written, and is this cluster's.
 
-use std::{fs::OpenOptions, io, path::Path};
-
 use crate::{
     cloud::Finding::{self, *},
     config::Config,
@@ -31,13 +29,6 @@ async fn check(config: &Config, location: &Location, cluster: Option<Uid>) -> Re
     if let Some((found, expected)) = found.zip(cluster).filter(|(found, expected)| found != expected) {
         return Err(Trouble::OtherCluster { found, expected });
     }
-    location.file().map(probe).transpose().map_err(|error| Trouble::Unwritable(error.to_string()))?;
+    location.require_writable().await?;
     Ok(found.is_some())
-}
-
-/// SQLite writes to the file, and makes others beside it. The file that is made here never has a name.
-fn probe(file: &Path) -> io::Result<()> {
-    let path = std::path::absolute(file)?;
-    tempfile::tempfile_in(path.parent().unwrap_or(Path::new("/")))?;
-    if path.exists() { OpenOptions::new().append(true).open(path).map(drop) } else { Ok(()) }
 }

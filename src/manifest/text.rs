@@ -35,6 +35,12 @@ impl SizeLimit {
         }
     }
 
+    pub fn read_binary(self, path: &Path) -> Result<Vec<u8>, ManifestError> {
+        let mut bytes = Vec::new();
+        File::open(path).and_then(|file| file.take(self.bytes() + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+        if bytes.len() as u64 > self.bytes() { Err(self.refusal()) } else { Ok(bytes) }
+    }
+
     pub fn read_standard_input(self) -> Result<String, ManifestError> {
         self.read(io::stdin(), 0)
     }

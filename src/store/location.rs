@@ -35,6 +35,19 @@ impl Location {
         }
     }
 
+    /// Changes nothing.
+    pub async fn require_writable(&self) -> Result<(), Trouble> {
+        match self {
+            Self::File(file) => file.probe().map_err(|error| Trouble::Unwritable(error.to_string())),
+            Self::Database(database) => {
+                let mut connection = database.connect().await?;
+                let found = postgres::require_writable(&mut connection).await;
+                connection.close().await.ok();
+                found
+            }
+        }
+    }
+
     pub(super) fn blame(&self, trouble: Trouble) -> StoreError {
         let trouble = match (self, trouble) {
             // What would be a disk's error is the network's.

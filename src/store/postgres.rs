@@ -86,6 +86,18 @@ pub async fn require_ours(connection: &mut Connection) -> Result<(), Trouble> {
     }
 }
 
+/// Asks, and writes nothing.
+pub async fn require_writable(connection: &mut Connection) -> Result<(), Trouble> {
+    let query = "SELECT pg_is_in_recovery(), coalesce(\
+                 has_table_privilege(to_regclass('batches'), 'INSERT'), \
+                 has_schema_privilege(current_schema(), 'CREATE'), false)";
+    match sql(query).one::<(bool, bool)>(connection).await? {
+        (true, _) => Err(unreachable("it is a standby")),
+        (_, false) => Err(Trouble::Denied("this user may not write".into())),
+        _ => Ok(()),
+    }
+}
+
 pub fn classify(error: &PgDatabaseError) -> Trouble {
     let message = || scrub(error.message()).to_string();
     match (error.code(), error.code().get(..2).unwrap_or_default()) {

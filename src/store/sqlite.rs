@@ -46,6 +46,13 @@ impl LogFile {
         Self(path.into())
     }
 
+    /// SQLite writes to the file, and makes others beside it. The file that is made here never has a name.
+    pub fn probe(&self) -> io::Result<()> {
+        let path = std::path::absolute(self.path())?;
+        tempfile::tempfile_in(path.parent().unwrap_or(Path::new("/")))?;
+        if path.exists() { fs::OpenOptions::new().append(true).open(path).map(drop) } else { Ok(()) }
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

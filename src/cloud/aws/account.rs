@@ -9,11 +9,15 @@ use reqwest::Url;
 use super::{
     SIGNS,
     credentials::{Credentials, Metadata},
+    hosts::{Variant, host},
     signature::SigV4,
 };
-use crate::cloud::{
-    rest::{Client, Request, Transport},
-    setup::{Checked, Setup, host_part, read_file, read_ini, section, url},
+use crate::{
+    cloud::{
+        rest::{Client, Request, Transport},
+        setup::{Checked, Setup, host_part, read_file, read_ini, section, url},
+    },
+    config::switch,
 };
 
 pub type Profile = BTreeMap<String, String>;
@@ -21,6 +25,7 @@ pub type Profile = BTreeMap<String, String>;
 pub struct Account<'a> {
     pub setup: &'a Setup<'a>,
     pub region: String,
+    variant: Variant,
     profiles: Profiles,
     /// `--cloud-config`.
     overrides: Ini,
@@ -72,18 +77,21 @@ impl Profiles {
 
 impl<'a> Account<'a> {
     pub async fn open(setup: &'a Setup<'a>) -> Checked<Self> {
-        for name in ["AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"] {
-            if setup.is_on(name)? {
-                return Err(format!("{name} is not supported: name each endpoint, as in AWS_ENDPOINT_URL_EC2"));
-            }
-        }
         let transport = match setup.variable("AWS_CA_BUNDLE") {
             Some(path) => Transport::trusting("AWS_CA_BUNDLE", &read_file("AWS_CA_BUNDLE", path.as_ref())?)?,
             None => Transport::public()?,
         };
         let (profiles, overrides) = (Profiles::read(setup)?, setup.config_ini()?);
-        let in_profile = profiles.get(&setup.variable("AWS_PROFILE").unwrap_or("default".into())).remove("region");
-        let region = match setup.first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).or(in_profile) {
+        let mut profile = profiles.get(&setup.variable("AWS_PROFILE").unwrap_or("default".into()));
+        let mut is_on = |variable: &str, key: &str| {
+            let value = setup.variable(variable).or(profile.remove(key));
+            value.map_or(Ok(false), |value| switch(&value)).map_err(|cause| format!("{variable} or `{key}`: {cause}"))
+        };
+        let variant = Variant {
+            fips: is_on("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint")?,
+            dual_stack: is_on("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint")?,
+        };
+        let region = match setup.first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).or(profile.remove("region")) {
             Some(region) => region,
             None => {
                 let metadata = Metadata::open(setup)?.ok_or("set AWS_REGION")?;
@@ -91,7 +99,7 @@ impl<'a> Account<'a> {
                 region.map_err(|fault| format!("set AWS_REGION, which the machine does not tell: {fault}"))?.text()
             }
         };
-        Ok(Self { setup, region: host_part("AWS_REGION", region)?, profiles, overrides, transport })
+        Ok(Self { setup, region: host_part("AWS_REGION", region)?, variant, profiles, overrides, transport })
     }
 
     pub fn profile(&self, name: &str) -> Profile {
@@ -111,9 +119,8 @@ impl<'a> Account<'a> {
             keys.get("service").is_some_and(|it| it == service) && keys.get("region") == Some(&self.region)
         };
         let mut given = titles.map(|title| section(&self.overrides, title)).find(is_ours).unwrap_or_default();
-        let suffix = if self.region.starts_with("cn-") { ".cn" } else { "" };
         let text = given.remove("url").or(self.setup.first_of(&[variable, "AWS_ENDPOINT_URL"]));
-        let url = url(variable, &text.unwrap_or(format!("https://{service}.{}.amazonaws.com{suffix}", self.region)))?;
+        let url = url(variable, &text.unwrap_or(format!("https://{}", host(service, &self.region, self.variant))))?;
         let mut client = Client::new(self.transport.clone(), &SIGNS, self.setup.config.cloud.qps);
         if let Some(credentials) = credentials.cloned() {
             let region = given.remove("signingregion").unwrap_or(self.region.clone());

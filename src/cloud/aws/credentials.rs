@@ -1,11 +1,12 @@
 //! The chain of credentials, in the order of AWS's SDKs.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
 use http::Method;
 use reqwest::Url;
 use serde::Deserialize;
+use tokio::{process::Command, time::timeout};
 
 use super::account::{Account, Endpoint};
 use crate::{
@@ -19,6 +20,7 @@ use crate::{
 
 /// A longer chain of roles is taken for a loop.
 const MAX_ROLES: u32 = 5;
+const PROCESS_DEADLINE: Duration = Duration::from_secs(10);
 /// Those of ECS and of EKS Pod Identity.
 const AGENT_HOSTS: [&str; 3] = ["169.254.170.2", "169.254.170.23", "[fd00:ec2::23]"];
 
@@ -52,6 +54,8 @@ enum Source {
         token_file: Option<PathBuf>,
     },
     Instance(Metadata),
+    /// A shell command that prints keys.
+    Process(String),
 }
 
 impl Keys {
@@ -87,10 +91,8 @@ impl Credentials {
 impl Source {
     fn first(account: &Account) -> Checked<Self> {
         let setup = account.setup;
-        if let Some(id) = setup.first_of(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"]) {
-            let secret =
-                setup.first_of(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"]).ok_or("set AWS_SECRET_ACCESS_KEY")?;
-            return Ok(Self::Fixed(Keys::new(id, secret, setup.variable("AWS_SESSION_TOKEN"))));
+        if let Some(keys) = Self::environment(setup)? {
+            return Ok(keys);
         }
         if let Some(file) = setup.variable("AWS_WEB_IDENTITY_TOKEN_FILE") {
             return Self::web_identity(
@@ -111,26 +113,37 @@ impl Source {
         Self::container(setup)?.map_or_else(|| Ok(Self::Instance(Metadata::open(setup)?.ok_or(none)?)), Ok)
     }
 
+    fn environment(setup: &Setup) -> Checked<Option<Self>> {
+        let Some(id) = setup.first_of(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"]) else { return Ok(None) };
+        let secret = setup.first_of(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"]).ok_or("set AWS_SECRET_ACCESS_KEY")?;
+        Ok(Some(Self::Fixed(Keys::new(id, secret, setup.variable("AWS_SESSION_TOKEN")))))
+    }
+
     fn profile(account: &Account, name: &str, depth: u32) -> Checked<Option<Self>> {
         let (mut profile, title) = (account.profile(name), format!("the profile {}", scrub(name)));
         let mut take = |key: &str| profile.remove(key);
         let own = take("aws_access_key_id").zip(take("aws_secret_access_key"));
         let own = own.map(|(id, secret)| Self::Fixed(Keys::new(id, secret, take("aws_session_token"))));
-        let unsupported = ["credential_process", "credential_source", "sso_session", "sso_start_url", "mfa_serial"];
-        if let Some(key) = unsupported.into_iter().find(|key| take(key).is_some()) {
-            return Err(format!("{title} has `{key}`, which is not supported: give keys or a role"));
+        let own = own.or(take("credential_process").map(Self::Process));
+        let interactive = if own.is_some() { &["mfa_serial"][..] } else { &["sso_session", "sso_start_url", "mfa_serial"] };
+        if let Some(key) = interactive.iter().find(|key| take(key).is_some()) {
+            return Err(format!("{title} has `{key}`, which needs a person to sign in: give keys or a role"));
         }
         let Some(role) = take("role_arn") else { return Ok(own) };
         let session = take("role_session_name");
         if let Some(file) = take("web_identity_token_file") {
             return Self::web_identity(account, &role, session, file).map(Some);
         }
-        let base = match take("source_profile") {
-            Some(source) if source == name => own,
-            Some(source) if depth < MAX_ROLES => Self::profile(account, &source, depth + 1)?,
+        let base = match (take("source_profile"), take("credential_source").as_deref()) {
+            (Some(source), None) if source == name => own,
+            (Some(source), None) if depth < MAX_ROLES => Self::profile(account, &source, depth + 1)?,
+            (None, Some("Environment")) => Self::environment(account.setup)?,
+            (None, Some("EcsContainer")) => Self::container(account.setup)?,
+            (None, Some("Ec2InstanceMetadata")) => Metadata::open(account.setup)?.map(Self::Instance),
             _ => None,
         };
-        let base = Credentials::of(base.ok_or(format!("{title} needs a `source_profile` that leads to keys"))?);
+        let base = base.ok_or(format!("{title} needs one `source_profile` or `credential_source` that leads to keys"));
+        let base = Credentials::of(base?);
         let sts = account.endpoint("sts", Some(&base))?;
         let request = assume(&sts, "AssumeRole", &role, session);
         let request = take("external_id").iter().fold(request, |request, id| request.form(&[("ExternalId", id)]));
@@ -187,6 +200,7 @@ impl Source {
                 let request = Request::get("the pod's credentials", url.clone());
                 Ok(client.json(read(token_file)?.or(token.clone()).iter().fold(request, add)).await?)
             }
+            Self::Process(command) => printed_keys(command).await,
             Self::Instance(metadata) => {
                 let no_role = |cause: Fault| fault(&cause.code, format!("the machine has no role: {}", cause.message));
                 let roles = metadata.get(&["iam", "security-credentials", ""]).await.map_err(no_role)?.text();
@@ -194,6 +208,18 @@ impl Source {
             }
         }
     }
+}
+
+/// No error quotes the command or its output, which may hold secrets.
+async fn printed_keys(command: &str) -> Result<Keys, Fault> {
+    let failed = |cause: String| fault("BadCredentials", format!("`credential_process` {cause}"));
+    let output = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = timeout(PROCESS_DEADLINE, output).await.map_err(|_| failed("does not end".into()))?;
+    let output = output.map_err(|error| failed(format!("needs an image with `sh` ({error})")))?;
+    if !output.status.success() {
+        return Err(failed(format!("ended with {}", output.status)));
+    }
+    serde_json::from_slice(&output.stdout).map_err(|_| failed("does not print keys as JSON".into()))
 }
 
 fn assume(sts: &Endpoint, action: &'static str, role: &str, session: Option<String>) -> Request {

@@ -3,6 +3,7 @@
 mod account;
 mod api;
 mod credentials;
+mod hosts;
 mod signature;
 mod template;
 

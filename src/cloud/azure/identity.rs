@@ -18,6 +18,7 @@ use crate::{
         rest::{Client, Request, TokenSource, Transport, file_token, oauth_token, under},
         setup::{Checked, read_file},
     },
+    manifest::SizeLimit,
     model::Fault,
 };
 
@@ -84,12 +85,20 @@ impl Identity {
 }
 
 fn certificate(path: &Path, password: Option<&str>, client_id: String) -> Checked<Proof> {
-    let advice =
-        "it must be PEM, with the certificate and its key; `openssl pkcs12 -in FILE.pfx -out FILE.pem` makes one";
-    let text = read_file("ARM_CLIENT_CERT_PATH", path).map_err(|cause| format!("{cause}: {advice}"))?;
-    let leaf =
-        certificates(&text).into_iter().next().ok_or(format!("ARM_CLIENT_CERT_PATH has no certificate: {advice}"))?;
-    let key = RsaKey::from_pem(&text, password).map_err(|cause| format!("ARM_CLIENT_CERT_PATH {cause}"))?;
+    const SETTING: &str = "ARM_CLIENT_CERT_PATH";
+    let blame = |cause| format!("{SETTING} {cause}");
+    let (key, leaf) = match SizeLimit::ORDINARY.read_binary(path).as_deref() {
+        // A long ASN.1 sequence, which no text begins with.
+        Ok(archive @ [0x30, 0x80..=0x84, ..]) => {
+            RsaKey::from_pkcs12(archive, password.unwrap_or_default()).map_err(blame)?
+        }
+        _ => {
+            let text = read_file(SETTING, path)?;
+            let leaf = certificates(&text).into_iter().next();
+            let leaf = leaf.ok_or(blame("has no certificate: it must be PEM or PKCS#12, with the key".into()))?;
+            (RsaKey::from_pem(&text, password).map_err(blame)?, leaf)
+        }
+    };
     Ok(Proof::Certificate { key, thumbprint: URL_SAFE_NO_PAD.encode(thumbprint(&leaf)), client_id })
 }
 

@@ -6,6 +6,7 @@ those of a node group), "untagged".
 
 import hashlib
 import hmac
+import json
 import re
 import time
 from xml.sax.saxutils import escape
@@ -39,7 +40,7 @@ def _error(status: int, code: str, message: str) -> Reply:
 
 class Amazon(StandIn):
     def prepare(self) -> None:
-        self.source = "keys"  # Or "profile", "web-identity", "pod-identity" or "instance".
+        self.source = "keys"  # Or another of those in `environment`.
         self.secret_key, self.pod_token = self.secret("aws-secret-3Ed"), self.secret("web-identity-token-6Uj")
         self.sessions = web.Tokens[str]()
 
@@ -50,10 +51,19 @@ class Amazon(StandIn):
         token_file = self.file("pod-token", self.pod_token)
         keys = f"[base]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {self.secret_key}\n"
         self.file(".aws/credentials", keys)
-        self.file(".aws/config", f"[profile scaler]\nrole_arn = {ROLE}\nsource_profile = base\nregion = {REGION}\n")
+        printed = {"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": self.secret_key}
+        self.file(
+            ".aws/config",
+            f"[profile scaler]\nrole_arn = {ROLE}\nsource_profile = base\nregion = {REGION}\n"
+            f"[profile machine]\nrole_arn = {ROLE}\ncredential_source = Ec2InstanceMetadata\n"
+            f'[profile helper]\ncredential_process = cat "{self.file("printed keys", json.dumps(printed))}"\n'
+            "[profile broken]\ncredential_process = exit 3\n",
+        )
         credentials = {
             "keys": {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": self.secret_key, "AWS_REGION": REGION},
             "profile": {"AWS_PROFILE": "scaler"},
+            "role-of-the-machine": {"AWS_PROFILE": "machine"},
+            "process": {"AWS_PROFILE": "helper"},
             "web-identity": {"AWS_ROLE_ARN": ROLE, "AWS_WEB_IDENTITY_TOKEN_FILE": token_file},
             "pod-identity": {
                 "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{self.origin}/v1/credentials",

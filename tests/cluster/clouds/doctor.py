@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 
 import yaml
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, NoEncryption, PrivateFormat, pkcs12
 
 from clouds import web
 from clouds.amazon import KEY_ID, REGION, Amazon
@@ -18,6 +20,7 @@ from clouds.standin import StandIn
 from cluster import Cluster, check
 from control_plane import Json
 from manifests import priorities
+from postgres import PASSWORD, Postgres
 from rbac import cluster_autoscaler_rights
 
 CHART = Path(__file__).parents[3] / "deploy/chart"
@@ -74,6 +77,16 @@ def healthy_and_broken_setups_are_told_apart_without_a_write(c: Cluster) -> None
     check(pool.version == 0 and not list(c.folder.glob("tidelog.db*")), "something was written")
 
 
+def a_database_that_cannot_be_written_is_found(c: Cluster) -> None:
+    cloud = _without_kubernetes(Amazon(c, Pool("pool")))
+    with Postgres() as primary, Postgres(primary) as standby:
+        _says(cloud.doctor(f"--store={primary.url}"), "ok is not there yet")
+        _says(cloud.doctor(f"--store={standby.url}"), "FAIL that --store names its primary")
+        primary.query(f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+        _says(cloud.doctor(f"--store={primary.url.replace('//tidelog:', '//guest:')}"), "FAIL right to create tables")
+        check(primary.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == [], "a table was made")
+
+
 def exoscale_keys(c: Cluster) -> None:
     cloud = Exoscale(c, Pool("busy", min=1, size=1), Pool("empty"))
     cloud.boot()
@@ -109,6 +122,16 @@ def oci_principals(c: Cluster) -> None:
 
 def azure_identities(c: Cluster) -> None:
     cloud = _without_kubernetes(Azure(c, Pool("pool")))
+    cloud.identity, archive = "certificate", c.folder / "sp.pfx"
+    old = PrivateFormat.PKCS12.encryption_builder().key_cert_algorithm(pkcs12.PBES.PBESv1SHA1And3KeyTripleDESCBC)
+    for password, encryption in (
+        ("", NoEncryption()),
+        ("open sesame", BestAvailableEncryption(b"open sesame")),
+        ("open sesame", old.hmac_hash(hashes.SHA1()).build(b"open sesame")),
+    ):
+        archive.write_bytes(pkcs12.serialize_key_and_certificates(None, cloud.key, cloud.certificate, None, encryption))
+        _says(cloud.doctor(ARM_CLIENT_CERT_PATH=str(archive), ARM_CLIENT_CERT_PASSWORD=password), f"ok {DESCRIBED}")
+    _says(cloud.doctor(ARM_CLIENT_CERT_PATH=str(archive), ARM_CLIENT_CERT_PASSWORD="wrong"), "FAIL check its password")
     for cloud.identity in ("certificate", "workload", "managed", "secret"):
         _says(cloud.doctor(), f"ok {DESCRIBED}")
     _says(cloud.doctor(ARM_CLIENT_SECRET=cloud.secret("wrong-secret")), "FAIL invalid_client")
@@ -136,8 +159,11 @@ def nks_keys(c: Cluster) -> None:
 
 def aws_credentials(c: Cluster) -> None:
     cloud = _without_kubernetes(Amazon(c, Pool("pool")))
-    for cloud.source in ("profile", "web-identity", "pod-identity", "instance", "keys"):
+    for cloud.source in ("profile", "role-of-the-machine", "process", "web-identity", "pod-identity", "instance"):
         _says(cloud.doctor(), f"ok {DESCRIBED}")
+    _says(cloud.doctor(AWS_PROFILE="broken"), "FAIL `credential_process` ended with exit status: 3")
+    cloud.source = "keys"
+    _says(cloud.doctor(), f"ok {DESCRIBED}")
     _says(cloud.doctor(AWS_SESSION_TOKEN=cloud.secret("stale-session")), "FAIL SignatureDoesNotMatch")
     _says(cloud.doctor("--nodes=0:99:pool", named=False), "FAIL allows only 0 to 12")
     overrides = "".join(
