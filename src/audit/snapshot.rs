@@ -224,7 +224,7 @@ answer_by_sheet!(Snapshot);
 /// In the order of the census.
 fn nodes(State { world, memory, .. }: &State, census: &Census) -> Vec<NodeState> {
     let mut requests = BTreeMap::<_, Resources>::new();
-    for (node, pod) in world.pods.values().filter_map(|pod| Some((pod.status.occupies()?, pod))) {
+    for (node, pod) in world.pods_in_order().filter_map(|pod| Some((pod.status.occupies()?, pod))) {
         requests.entry(node).or_default().add(&world.template(pod).requests, 1);
     }
     let states = census.nodes.iter().map(|standing| {
@@ -271,7 +271,7 @@ fn group_state(state: &State, group: &GroupStanding, nodes: &[NodeState], at: Ti
 
 fn workloads(State { world, memory, .. }: &State) -> Vec<WorkloadState> {
     let (mut tops, mut states) = (BTreeMap::new(), BTreeMap::new());
-    for pod in world.pods.values() {
+    for pod in world.pods_in_order() {
         let pending = world.wants_node(pod);
         if !pending && pod.status.occupies().is_none() {
             continue;

@@ -138,7 +138,7 @@ impl Sheet {
     }
 
     fn pods(&mut self, State { world, memory, .. }: &State) {
-        let waiting = || world.unbound.iter().map(|uid| &world.pods[uid]).filter(|pod| world.wants_node(pod));
+        let waiting = || world.waiting();
         let refused = waiting().filter(|pod| pod.status.refusal().is_some()).count();
         let kinds = [("unschedulable", refused), ("scheduler_unprocessed", waiting().count() - refused)];
         self.by("cluster_autoscaler_unschedulable_pods_count", "Pods that wait for a node", "type", kinds);

@@ -1,5 +1,7 @@
 //! Gets the pods off one node, in order, through the Eviction API.
 
+use std::cmp::Reverse;
+
 use super::{SeenPod, recorder::Recorder};
 use crate::{
     model::*,
@@ -20,6 +22,8 @@ struct Evictee {
     grace: Span,
     /// Pods of a band are evicted together, once those of every lower one are gone.
     band: i64,
+    /// Within a band the larger are asked first, so that the scheduler has not given their room to smaller ones.
+    bulk: Reverse<(i64, i64, i64)>,
     /// A DaemonSet's pod gets one try, and never fails the drain.
     is_daemon: bool,
     /// The wall clock says that it is stuck terminating. That clock may be wrong, so it is still given its grace.
@@ -75,6 +79,7 @@ impl Evictions {
                 pod: seen.name(),
                 grace: if cap > Span::ZERO { terms.grace.min(cap) } else { terms.grace },
                 band,
+                bulk: Reverse(template.requests.bulk()),
                 is_daemon,
                 is_overdue,
                 status: if pod.status.deleted.is_some() { Status::Granted(now) } else { Status::Due(now) },
@@ -82,18 +87,21 @@ impl Evictions {
                 retry_delay: FIRST_RETRY,
             });
         }
-        evictees.sort_by(|a, b| (a.band, &a.pod).cmp(&(b.band, &b.pod)));
+        evictees.sort_by(|a, b| (a.band, a.bulk, &a.pod).cmp(&(b.band, b.bulk, &b.pod)));
         Ok(Self(evictees))
     }
 
     /// Returns whether all are gone.
     pub fn drive(&mut self, log: &mut Recorder, clock: &mut Clock, drain: &Drain) -> Result<bool, Abandonment> {
-        let mut open_band = None;
+        let (mut open_band, mut unanswered) = (None, None);
         for evictee in &mut self.0 {
-            if open_band.is_some_and(|band| band < evictee.band) {
+            if open_band.is_some_and(|band| band < evictee.band) || unanswered.is_some_and(|bulk| bulk < evictee.bulk) {
                 break;
             }
             evictee.drive(log, clock, drain)?;
+            if matches!(evictee.status, Status::Sent(_)) && evictee.retry_delay == FIRST_RETRY {
+                unanswered = Some(evictee.bulk);
+            }
             if !matches!(evictee.status, Status::Done | Status::Outwaited) {
                 open_band = Some(evictee.band);
             }

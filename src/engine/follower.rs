@@ -92,7 +92,7 @@ fn resume(state: &mut State, own: Memory) {
     state.drop_caches();
     let State { world, memory, .. } = state;
     memory.nodes.extend(own.nodes.into_iter().filter(|(name, _)| world.nodes.contains_key(name)));
-    memory.pods.extend(own.pods.into_iter().filter(|(uid, _)| world.unbound.contains(uid)));
+    memory.pods.extend(own.pods.into_iter().filter(|(uid, _)| world.unbound.contains_key(uid)));
     (memory.disputes, memory.relocations) = (own.disputes, own.relocations);
     for id in world.groups.keys() {
         let recorded = memory.groups.entry(id.clone()).or_default();

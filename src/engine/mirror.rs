@@ -18,7 +18,7 @@ impl Mirror {
         let world = &log.state.world;
         let held = match source {
             Source::Pods => {
-                self.unlisted_pods = world.pods.keys().copied().collect();
+                self.unlisted_pods = world.pods_in_order().map(|pod| pod.uid).collect();
                 BTreeSet::new()
             }
             Source::Nodes => world.nodes.keys().map(|name| Key::new(Str::default(), name.clone())).collect(),

@@ -152,16 +152,21 @@ impl Poller {
                 return None;
             }
         };
-        let changed = size.instances.iter().filter(|(id, state)| group.instance(id) != Some(state));
-        let read = GroupRead {
+        let is_same = group.size.as_ref() == Some(&size);
+        let mut read = GroupRead {
             group: id.clone(),
             target: size.target,
-            changed: changed.map(|(id, state)| (id.clone(), state.clone())).collect(),
-            gone: group.instances().map(|(id, _)| id).filter(|id| !size.instances.contains_key(*id)).cloned().collect(),
             after,
             parked: size.parked.iter().cloned().collect(),
+            ..GroupRead::default()
         };
-        let is_news = !group.readable() || group.size.as_ref() != Some(&size) || after != polling.recorded_after;
+        if !is_same {
+            let changed = size.instances.iter().filter(|(id, state)| group.instance(id) != Some(state));
+            read.changed = changed.map(|(id, state)| (id.clone(), state.clone())).collect();
+            let known = group.instances().map(|(id, _)| id);
+            read.gone = known.filter(|id| !size.instances.contains_key(*id)).cloned().collect();
+        }
+        let is_news = !group.readable() || !is_same || after != polling.recorded_after;
         if is_news || log.state.memory.groups[id].yields_to(&read, log.now) {
             polling.recorded_after = after;
             log.record(Event::GroupRead(Box::new(read)));

@@ -59,6 +59,10 @@ pub struct Replacement {
     pub successors: u32,
     #[n(3)]
     pub gain: Gain,
+    /// The nodes that stay, and have room for the pods that the successors do not take.
+    #[n(4)]
+    #[cbor(default)]
+    pub lenders: Vec<Str>,
 }
 
 /// What a replacement is for.
@@ -100,6 +104,10 @@ pub struct Succession {
     pub retractions: u32,
     #[n(3)]
     pub rests_until: Time,
+    /// Those of its last replacement.
+    #[n(4)]
+    #[cbor(default)]
+    pub lenders: Vec<Str>,
 }
 
 impl Default for ConsolidationPolicy {

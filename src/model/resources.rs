@@ -104,6 +104,11 @@ impl Resources {
         self.iter().map(each).min().map_or(0, |copies| copies.clamp(0, u32::MAX.into()) as i64)
     }
 
+    /// Orders pods by how hard they are to find room for.
+    pub fn bulk(&self) -> (i64, i64, i64) {
+        (self.gpus(), self.cpu, self.memory)
+    }
+
     pub fn gpus(&self) -> i64 {
         self.other.iter().filter(|(name, _)| GPU_RESOURCES.contains(&&***name)).map(|(_, amount)| amount).sum()
     }

@@ -6,7 +6,6 @@ use super::{
     Pass,
     drain_rules::{DrainRules, Fate, NamedBudget},
     replacement,
-    waiting::bulk,
 };
 use crate::{
     fit::Tenant,
@@ -189,6 +188,6 @@ pub(super) fn load<'a>(pass: &mut Pass<'a>, rules: &mut DrainRules<'a>, standing
             }
         }
     }
-    load.movers.sort_by_key(|tenant| Reverse(bulk(layout.index.template(tenant))));
+    load.movers.sort_by_key(|tenant| Reverse(layout.index.template(tenant).requests.bulk()));
     load
 }

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{
-    Pass, eligibility::Candidate, first_fit::first_fit, headroom::Reserve, market::Market, rehousing::vacate, tariff,
-    waiting::bulk,
+    Pass, eligibility::Candidate, first_fit::first_fit, headroom::Reserve, market::Market, rehearsal,
+    rehousing::vacate, tariff,
 };
 use crate::{
     fit::{NodeId, Tenant},
@@ -16,11 +16,21 @@ pub(super) struct Exchange {
     /// A position in the census.
     pub group: usize,
     pub successors: u32,
+    /// The nodes that stay, and take the pods that the successors do not. Positions in the census.
+    pub lenders: Vec<usize>,
     pub gain: Gain,
     /// For each pod moved.
     pub saving: i64,
     /// The seats that each headroom loses.
     pub losses: Vec<i64>,
+}
+
+/// What the pods of a replaced node can go to.
+pub(super) struct Supply<'s, 'a> {
+    pub market: &'s Market,
+    pub reserves: &'s [Reserve<'a>],
+    /// Nodes with room that no other plan rests on.
+    pub lenders: Vec<&'s Candidate<'a>>,
 }
 
 /// By preference, and then by cost.
@@ -29,32 +39,20 @@ type Rank = (Reverse<Option<i64>>, i64);
 /// Nodes of one group that would go together.
 struct Lot<'l, 'a> {
     old: &'l [&'l Candidate<'a>],
-    /// The largest first.
+    /// In the order of their eviction.
     pods: Vec<&'l Tenant>,
+    /// Those that have room for one of the pods. Positions in the census.
+    lenders: Vec<usize>,
+    /// What all the pods request, and those that the lenders have no room for.
     requests: Resources,
+    surplus: Resources,
     cost: i64,
     preference: Option<i64>,
 }
 
-/// The successors hold all of the pods, so that an exchange does not rest on room that others may take meanwhile.
 /// Each packing that is tried takes one from `trials`.
-pub(super) fn best(
-    pass: &mut Pass,
-    market: &Market,
-    reserves: &[Reserve],
-    old: &[&Candidate],
-    trials: &mut u32,
-) -> Option<Exchange> {
-    let census = pass.census.clone();
-    let (from, index) = (&census.groups[old[0].group].id, &pass.layout.index);
-    let mut pods: Vec<_> = old.iter().flat_map(|it| &it.load.movers).collect();
-    pods.sort_by_key(|tenant| Reverse(bulk(index.template(tenant))));
-    let mut requests = Resources::default();
-    pods.iter().for_each(|tenant| requests.add(&index.template(tenant).requests, 1));
-    let costs = old.iter().map(|it| tariff::cost(pass.world, from, &census.nodes[it.node].node.machine));
-    let cost = costs.fold(0, i64::saturating_add);
-    let lot = Lot { old, pods, requests, cost, preference: tariff::preference(pass, from) };
-
+pub(super) fn best(pass: &mut Pass, supply: &Supply, old: &[&Candidate], trials: &mut u32) -> Option<Exchange> {
+    let (census, lot, market) = (pass.census.clone(), Lot::of(pass, supply, old), supply.market);
     let mut prospects: Vec<_> =
         (0..census.groups.len()).filter_map(|group| lot.prospect(pass, market, group)).collect();
     prospects.sort();
@@ -65,7 +63,7 @@ pub(super) fn best(
         }
         *trials -= 1;
         let fork = pass.layout.index.fork();
-        let found = lot.try_group(pass, market, reserves, group, least);
+        let found = lot.try_group(pass, supply, group, least);
         pass.layout.index.revert(fork);
         let found = found.map(|(cost, exchange)| ((preference, cost), exchange));
         best = best.into_iter().chain(found).min_by_key(|(rank, _)| *rank);
@@ -73,7 +71,42 @@ pub(super) fn best(
     best.map(|(_, exchange)| exchange)
 }
 
-impl Lot<'_, '_> {
+/// By the sums of the requests alone. `None` if no number of such nodes would do.
+fn fewest_nodes(requests: &Resources, node: &NewNode) -> Option<u32> {
+    let each = |(name, amount): (&str, i64)| {
+        let room = u64::try_from(node.free.get(name)).ok().filter(|it| *it > 0)?;
+        u32::try_from(amount.unsigned_abs().div_ceil(room)).ok()
+    };
+    requests.iter().map(each).try_fold(1, |most, nodes| Some(most.max(nodes?)))
+}
+
+impl<'l, 'a> Lot<'l, 'a> {
+    fn of(pass: &mut Pass, supply: &Supply, old: &'l [&'l Candidate<'a>]) -> Self {
+        let census = pass.census.clone();
+        let from = &census.groups[old[0].group].id;
+        let preference = tariff::preference(pass, from);
+        let mut lenders = supply.lenders.clone();
+        lenders.retain(|it| old.iter().all(|old| old.node != it.node));
+        lenders.retain(|it| tariff::preference(pass, &census.groups[it.group].id) >= preference);
+
+        let (index, pods) = (&pass.layout.index, Vec::from_iter(old.iter().flat_map(|it| &it.load.movers)));
+        let room = |lender: &Candidate| index.free(census.nodes[lender.node].id);
+        let asked = || pods.iter().map(|tenant| &index.template(tenant).requests);
+        lenders.retain(|it| asked().any(|pod| pod.first_lacking(room(it)).is_none()));
+        let mut rooms: Vec<_> = lenders.iter().map(|it| room(it).clone()).collect();
+        let (mut requests, mut surplus) = (Resources::default(), Resources::default());
+        for pod in asked() {
+            requests.add(pod, 1);
+            match rooms.iter_mut().find(|room| pod.first_lacking(room).is_none()) {
+                Some(room) => room.add(pod, -1),
+                None => surplus.add(pod, 1),
+            }
+        }
+        let costs = old.iter().map(|it| tariff::cost(pass.world, from, &census.nodes[it.node].node.machine));
+        let (cost, lenders) = (costs.fold(0, i64::saturating_add), lenders.iter().map(|it| it.node).collect());
+        Self { old, pods, lenders, requests, surplus, cost, preference }
+    }
+
     /// By the sums of the requests alone: the group's preference, the least cost, the group and the fewest nodes.
     fn prospect(
         &self,
@@ -82,14 +115,10 @@ impl Lot<'_, '_> {
         group: usize,
     ) -> Option<(Reverse<Option<i64>>, i64, usize, u32)> {
         let (census, world, node) = (pass.census.clone(), pass.world, market.offers[group].node.as_ref()?);
-        let each = |(name, amount): (&str, i64)| {
-            u32::try_from(amount.unsigned_abs().div_ceil(u64::try_from(node.free.get(name)).ok().filter(|it| *it > 0)?))
-                .ok()
-        };
-        let least = self.requests.iter().map(each).try_fold(1, |most, nodes| Some(most.max(nodes?)))?;
+        let least = fewest_nodes(&self.surplus, node)?;
         let (cost, _) = self.gain(pass, group, node, least)?;
         let (standing, old) = (&census.groups[group], &census.nodes[self.old[0].node].node.machine);
-        let idles_gpus = tariff::has_gpus(world, &node.machine) && self.requests.gpus() == 0;
+        let idles_gpus = tariff::has_gpus(world, &node.machine) && self.surplus.gpus() == 0;
         // Balancing is asked for to keep zones even, which a cheaper zone would undo.
         let unbalances =
             world.policy.balancing.enabled && node.machine.labels.get(ZONE_LABEL) != old.labels.get(ZONE_LABEL);
@@ -116,23 +145,20 @@ impl Lot<'_, '_> {
     }
 
     /// With its cost.
-    fn try_group(
-        &self,
-        pass: &mut Pass,
-        market: &Market,
-        reserves: &[Reserve],
-        group: usize,
-        least: u32,
-    ) -> Option<(i64, Exchange)> {
+    fn try_group(&self, pass: &mut Pass, supply: &Supply, group: usize, least: u32) -> Option<(i64, Exchange)> {
+        let Supply { market, reserves, .. } = supply;
         let (census, node) = (pass.census.clone(), market.offers[group].node.as_ref()?);
         let old = || self.old.iter().map(|it| (&census.nodes[it.node], &it.load.movers));
-        let spare: Vec<_> = old().map(|(standing, _)| pass.layout.index.free(standing.id).clone()).collect();
+        let touched = || self.old.iter().map(|it| it.node).chain(self.lenders.iter().copied());
+        let seats: Vec<i64> = reserves.iter().map(|it| touched().map(|node| it.seats_on(pass, node)).sum()).collect();
         old().for_each(|(standing, movers)| vacate(pass, standing, movers));
-        let most = market.room(pass, group).ok()?.min(pass.world.policy.scale_up.max_nodes_per_step);
         // Beyond this, it is placement rules that keep the pods apart.
-        let (successors, new) = (least..=most.min(2 * least + 1)).find_map(|count| {
+        let enough = fewest_nodes(&self.requests, node).unwrap_or(least).saturating_mul(2).saturating_add(1);
+        let most = market.room(pass, group).ok()?.min(pass.world.policy.scale_up.max_nodes_per_step).min(enough);
+        let lent: Vec<_> = self.lenders.iter().map(|at| census.nodes[*at].id).collect();
+        let (successors, homes) = (least..=most).find_map(|count| {
             self.gain(pass, group, node, count)?;
-            Some((count, self.settle(pass.layout, node, count)?))
+            Some((count, self.settle(pass.layout, node, count, &lent)?))
         })?;
         let mut totals = census.totals.clone();
         totals.add(pass.world, &node.machine, successors.into());
@@ -142,35 +168,50 @@ impl Lot<'_, '_> {
             }
             totals.add(pass.world, &standing.node.machine, -1);
         }
-        let losses = reserves.iter().map(|it| it.exchange_loss(pass, &spare, self.old[0].group, &new, group));
-        let losses: Vec<_> = losses.collect();
+        let loss = |(reserve, before): (&Reserve, i64)| {
+            let kept: i64 = self.lenders.iter().map(|node| reserve.seats_on(pass, *node)).sum();
+            before - kept - reserve.gain_from(pass, &homes.new, group)
+        };
+        let losses: Vec<_> = reserves.iter().zip(seats).map(loss).collect();
         let (cost, gain) = self.gain(pass, group, node, successors)?;
         let saving = (self.cost - cost) / self.pods.len().max(1) as i64;
+        let lenders = self.lenders.iter().copied().filter(|at| homes.used.contains(&census.nodes[*at].id)).collect();
         let keeps_headroom = reserves.iter().zip(&losses).all(|(reserve, loss)| reserve.can_spare(*loss));
-        keeps_headroom.then_some((cost, Exchange { group, successors, gain, saving, losses }))
+        keeps_headroom.then_some((cost, Exchange { group, successors, lenders, gain, saving, losses }))
     }
 
-    /// Puts the pods on so many new nodes, if they fit both as a drain plans them and as the scheduler would deal them
-    /// at its worst: the smallest first, each to the emptiest node.
-    fn settle(&self, layout: &mut Layout, node: &NewNode, count: u32) -> Option<Vec<NodeId>> {
+    /// Puts the pods on so many new nodes and the lenders, if they fit both as the scheduler would deal them and as a
+    /// drain plans them.
+    fn settle(&self, layout: &mut Layout, node: &NewNode, count: u32, lent: &[NodeId]) -> Option<Homes> {
         let whole = layout.index.fork();
-        let nodes: Vec<_> = (0..count).map(|_| layout.index.imagine(&node.blueprint)).collect();
-        let place = |layout: &mut Layout, tenant: &Tenant, nodes: &[NodeId]| {
-            let shape = layout.index.shape(&layout.storage, tenant);
-            let at = first_fit(layout, &shape, tenant, nodes, &mut 0);
-            at.map(|at| layout.index.place(nodes[at], tenant.clone())).is_some()
+        let new: Vec<_> = (0..count).map(|_| layout.index.imagine(&node.blueprint)).collect();
+        let (nodes, mut used) = ([&new, lent].concat(), Vec::new());
+        let mut place_all = |layout: &mut Layout, as_scheduler: bool| {
+            self.pods.iter().all(|&tenant| {
+                let shape = layout.index.shape(&layout.storage, tenant);
+                let home = if as_scheduler {
+                    rehearsal::emptiest(layout, &shape, tenant, &nodes)
+                } else {
+                    first_fit(layout, &shape, tenant, &nodes, &mut 0).map(|at| nodes[at])
+                };
+                used.extend(home);
+                home.map(|home| layout.index.place(home, tenant.clone())).is_some()
+            })
         };
-        let (dealt, mut by_room) = (layout.index.fork(), nodes.clone());
-        let survives = self.pods.iter().rev().all(|tenant| {
-            by_room.sort_by_key(|id| Reverse(layout.index.free(*id).cpu));
-            place(layout, tenant, &by_room)
-        });
+        let dealt = layout.index.fork();
+        let survives = place_all(layout, true);
         layout.index.revert(dealt);
-        if survives && self.pods.iter().all(|tenant| place(layout, tenant, &nodes)) {
+        if survives && place_all(layout, false) {
             layout.index.commit(whole);
-            return Some(nodes);
+            return Some(Homes { new, used });
         }
         layout.index.revert(whole);
         None
     }
+}
+
+struct Homes {
+    new: Vec<NodeId>,
+    /// The nodes that are given a pod, by the scheduler or by the plan.
+    used: Vec<NodeId>,
 }

@@ -113,14 +113,12 @@ impl<'a> Reserve<'a> {
         Ok(())
     }
 
-    /// The seats that are lost if nodes of a group, with the room that they have in the index, take the place of others.
-    pub fn exchange_loss(&self, pass: &Pass, old: &[Resources], from: usize, new: &[NodeId], to: usize) -> i64 {
-        let lost: i64 = old.iter().filter(|_| self.chosen[from]).map(|free| self.seats(free)).sum();
-        let new = new.iter().filter(|_| self.chosen[to]);
-        let index = &pass.layout.index;
+    /// The seats that new nodes of a group add, with the room that they have in the index.
+    pub fn gain_from(&self, pass: &Pass, new: &[NodeId], group: usize) -> i64 {
+        let (new, index) = (new.iter().filter(|_| self.chosen[group]), &pass.layout.index);
         // A larger node in use calls for a larger spare.
         let rise = new.clone().map(|node| self.for_nodes_like(index, *node) - self.wanted).fold(0, i64::max);
-        lost + rise - new.map(|node| self.seats(index.free(*node))).sum::<i64>()
+        new.map(|node| self.seats(index.free(*node))).sum::<i64>() - rise
     }
 
     pub fn can_spare(&self, seats: i64) -> bool {
@@ -155,7 +153,7 @@ impl<'a> Reserve<'a> {
         i64::from(*count) * self.seats(&room)
     }
 
-    fn seats_on(&self, pass: &Pass, node: usize) -> i64 {
+    pub fn seats_on(&self, pass: &Pass, node: usize) -> i64 {
         let standing = &pass.census.nodes[node];
         let counts = pass.census.is_open(node) && standing.group.is_some_and(|group| self.chosen[group]);
         if counts { self.seats(pass.layout.index.free(standing.id)) } else { 0 }

@@ -17,8 +17,8 @@ use crate::model::*;
 /// How much dearer than need be a node may come, in percent.
 pub(super) const SPLIT_TOLERANCE: i64 = 10;
 pub(super) const LEAD_TOLERANCE: i64 = 40;
-/// What the pods that a leading group leaves are taken to cost, in percent of their value.
-const LEFT_OVER_PERCENT: i128 = 150;
+/// What a pod that is left without room is taken to cost, in percent of its value: its node is packed less well.
+pub(super) const LEFT_OVER_PERCENT: i128 = 150;
 /// The most hands that pods are dealt into. Each is packed from the first node on.
 const MOST_HANDS: usize = 32;
 /// Values are in these parts of a cost, so that a pod of a cheap node is still worth something.

@@ -5,15 +5,18 @@
 
 use std::cmp::Reverse;
 
-use super::{Pass, market::Market, mix::Valuation, waiting::Batch};
+use super::{
+    Pass,
+    first_fit::first_fit,
+    market::Market,
+    mix::{LEFT_OVER_PERCENT, Valuation},
+    waiting::Batch,
+};
 use crate::{
-    fit::{NodeId, Tenant},
+    fit::{NodeId, Shape, Tenant},
     model::*,
     state::Layout,
 };
-
-/// A pod that is left without room waits for another boot, on a node that is packed less well.
-const STRANDING_PERCENT: i128 = 150;
 
 /// What nodes of these groups cost, with the pods that they would leave out, over what all the waiting pods are worth.
 pub(super) fn markup(
@@ -40,7 +43,12 @@ pub(super) fn markup(
         let new_nodes = arrivals.iter().flat_map(|group| &market.offers[*group].node);
         let nodes: Vec<_> = new_nodes.map(|node| layout.index.imagine(&node.blueprint)).collect();
         for &(at, batch, tenant) in &queue {
-            match choose(layout, batch, tenant, &nodes, together) {
+            let home = if together {
+                emptiest(layout, &batch.shape, tenant, &nodes)
+            } else {
+                first_fit(layout, &batch.shape, tenant, &nodes, &mut 0).map(|at| nodes[at])
+            };
+            match home {
                 Some(node) => layout.index.place(node, tenant.clone()),
                 None => stranded += valuation.value(at),
             }
@@ -48,14 +56,15 @@ pub(super) fn markup(
         layout.index.revert(fork);
     }
     let worth = queue.iter().map(|(at, ..)| valuation.value(*at)).sum();
-    super::mix::ratio(valuation.cost(groups) + stranded * STRANDING_PERCENT / 200, worth)
+    super::mix::ratio(valuation.cost(groups) + stranded * LEFT_OVER_PERCENT / 200, worth)
 }
 
-fn choose(layout: &mut Layout, batch: &Batch, tenant: &Tenant, nodes: &[NodeId], together: bool) -> Option<NodeId> {
+/// The node that the scheduler would choose.
+pub(super) fn emptiest(layout: &mut Layout, shape: &Shape, tenant: &Tenant, nodes: &[NodeId]) -> Option<NodeId> {
     let Layout { index, storage, .. } = layout;
-    let fitting = nodes.iter().copied().filter(|node| index.fits(storage, &batch.shape, &tenant.pod, *node));
-    let fitting: Vec<_> = fitting.take(if together { usize::MAX } else { 1 }).collect();
-    let (requests, left) = (&batch.template.requests, |free: i64, all: i64| free.saturating_mul(1000) / all.max(1));
+    let fitting: Vec<_> = nodes.iter().copied().filter(|node| index.fits(storage, shape, &tenant.pod, *node)).collect();
+    let requests = &index.template(tenant).requests;
+    let left = |free: i64, all: i64| free.saturating_mul(1000) / all.max(1);
     fitting.into_iter().min_by_key(|node| {
         let (free, all) = (index.free(*node), index.allocatable(*node));
         -left(free.cpu - requests.cpu, all.cpu) - left(free.memory - requests.memory, all.memory)

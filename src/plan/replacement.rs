@@ -8,7 +8,7 @@ use super::{
     Pass,
     cooldown::Cooldowns,
     eligibility::{Candidate, Successors},
-    exchange::{self, Exchange},
+    exchange::{self, Exchange, Supply},
     headroom::Reserve,
     market::Market,
     shrink::{Unneeded, Verdicts},
@@ -17,6 +17,8 @@ use crate::{model::*, state::Readiness};
 
 /// The most nodes that are replaced together.
 const LARGEST_LOT: usize = 4;
+/// The most nodes whose free room a replacement may count on.
+const LENDERS: usize = 64;
 /// The most packings that one pass tries.
 const TRIALS: u32 = 5_000;
 /// How often the wait after a retraction doubles: from five minutes to 160 for a group that may be in stock again, and
@@ -35,6 +37,12 @@ pub(super) fn successors(pass: &mut Pass, group: &Str, since: Time) -> Option<Su
     }
     (has_joined(pass, group, since) && pass.clock.is_before(since + LONGEST_OVERLAP))
         .then_some(Successors { group: position, have_joined: true })
+}
+
+/// The nodes on whose free room the candidate's replacement rests. Positions in the census.
+pub(super) fn lenders(pass: &Pass, candidate: &Candidate) -> Vec<usize> {
+    let memory = candidate.successors.and_then(|_| pass.memory.nodes.get(&pass.census.nodes[candidate.node].node.name));
+    memory.into_iter().flat_map(|it| &it.succession.lenders).filter_map(|name| pass.census.position(name)).collect()
 }
 
 fn is_awaited(pass: &mut Pass, group: &Str, since: Time) -> bool {
@@ -85,24 +93,41 @@ pub(super) fn replace(
     }
     let (census, mut market) = (pass.census.clone(), Market::open(pass));
     let homes: BTreeSet<_> = unneeded.iter().flat_map(|it| &it.homes).collect();
+    let lent: BTreeSet<_> = candidates.iter().flat_map(|it| lenders(pass, it)).collect();
     let mut stuck: Vec<_> = candidates
         .iter()
-        .filter(|it| matches!(verdicts.get(&it.node), Some(NodeVerdict::NoRoom { .. })) && !homes.contains(&it.node))
-        .filter(|it| allowances[it.group] > 0 && may_be_replaced(pass, it))
+        .filter(|it| matches!(verdicts.get(&it.node), Some(NodeVerdict::NoRoom { .. })))
+        .filter(|it| !homes.contains(&it.node) && !lent.contains(&it.node) && it.successors.is_none())
         .collect();
+    let mut lenders: Vec<_> = stuck.iter().copied().filter(|it| census.is_open(it.node)).collect();
+    lenders.sort_by_key(|it| Reverse(pass.layout.index.free(census.nodes[it.node].id).cpu));
+    lenders.truncate(LENDERS);
+    stuck.retain(|it| allowances[it.group] > 0 && may_be_replaced(pass, it));
     stuck.sort_by_key(|it| (it.group, it.utilisation));
 
+    // An exchange that stands alone is surer than one that counts on other nodes' room, so it comes first.
+    let alone = exchanges(pass, &Supply { market: &market, reserves, lenders: Vec::new() }, &stuck);
+    let taken: BTreeSet<_> = alone.iter().flat_map(|(old, _)| old.iter().map(|it| it.node)).collect();
+    let left: Vec<_> = stuck.iter().copied().filter(|it| !taken.contains(&it.node)).collect();
+    lenders.retain(|it| !taken.contains(&it.node));
+    let borrowing = exchanges(pass, &Supply { market: &market, reserves, lenders }, &left);
+
     let mut desk = Desk::new(pass, candidates, unneeded, allowances);
-    for (old, exchange) in exchanges(pass, &market, reserves, &stuck) {
+    for (old, exchange) in alone.into_iter().chain(borrowing) {
         let (group, gain) = (census.groups[exchange.group].id.clone(), exchange.gain);
         let verdict = match desk.admit(pass, &market, reserves, old, &exchange) {
             Err(hold) => NodeVerdict::Replaceable { group, gain, hold },
             Ok(()) => {
                 market.buy(pass, exchange.group, exchange.successors.cast_signed());
                 reserves.iter_mut().zip(&exchange.losses).for_each(|(reserve, seats)| reserve.lose(*seats));
-                let nodes = old.iter().map(|it| census.nodes[it.node].node.name.clone()).collect();
-                let successors = exchange.successors;
-                pass.plan.replacements.push(Replacement { nodes, group: group.clone(), successors, gain });
+                let name = |at: usize| census.nodes[at].node.name.clone();
+                pass.plan.replacements.push(Replacement {
+                    nodes: old.iter().map(|it| name(it.node)).collect(),
+                    group: group.clone(),
+                    successors: exchange.successors,
+                    gain,
+                    lenders: exchange.lenders.iter().copied().map(name).collect(),
+                });
                 NodeVerdict::Replacing { group }
             }
         };
@@ -125,8 +150,7 @@ fn may_be_replaced(pass: &mut Pass, candidate: &Candidate) -> bool {
 /// `stuck` is by group, the emptiest first. Each node is in one exchange at most, and the best of those comes first.
 fn exchanges<'s, 'a>(
     pass: &mut Pass,
-    market: &Market,
-    reserves: &[Reserve],
+    supply: &Supply,
     stuck: &'s [&'s Candidate<'a>],
 ) -> Vec<(&'s [&'s Candidate<'a>], Exchange)> {
     let rank = |it: &Exchange| Reverse((it.gain == Gain::Priority, it.saving));
@@ -136,7 +160,7 @@ fn exchanges<'s, 'a>(
         let mut above_min = standing.live().saturating_sub(standing.bounds.min) as usize;
         while !rest.is_empty() && above_min > 0 && trials > 0 {
             let lots = (1..=LARGEST_LOT.min(rest.len()).min(above_min)).map(|size| &rest[..size]);
-            let offers = lots.filter_map(|old| Some((old, exchange::best(pass, market, reserves, old, &mut trials)?)));
+            let offers = lots.filter_map(|old| Some((old, exchange::best(pass, supply, old, &mut trials)?)));
             let best = offers.min_by_key(|(_, exchange)| rank(exchange));
             let taken = best.as_ref().map_or(0, |(old, _)| old.len());
             (rest, above_min) = (&rest[taken.max(1)..], above_min - taken);
@@ -157,6 +181,8 @@ struct Desk {
     under_way: u32,
     /// Pods are about to be placed, and would take the successors.
     is_growing: bool,
+    /// Pods are being moved, and the scheduler may give them any free room.
+    is_draining: bool,
 }
 
 impl Desk {
@@ -168,6 +194,7 @@ impl Desk {
             allowances: allowances.iter().copied().map(i64::from).collect(),
             above_min: groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect(),
             under_way: 0,
+            is_draining: false,
             is_growing: !pass.plan.purchases.is_empty() || pass.memory.pods.values().any(is_coming),
         };
         for candidate in candidates.iter().filter(|it| it.successors.is_some()) {
@@ -178,6 +205,7 @@ impl Desk {
         }
         let starting = pass.plan.removals.iter().filter(|it| it.kind != RemovalKind::Replaced).map(|it| (it, 0));
         for (removal, leaves) in pass.memory.drains.values().map(|drain| (&drain.removal, 1)).chain(starting) {
+            desk.is_draining |= !removal.moves.is_empty();
             let Some(group) = pass.census.group_position(&removal.group) else { continue };
             desk.above_min[group] -= leaves;
             desk.allowances[group] -= i64::from(removal.kind.consolidates());
@@ -215,7 +243,9 @@ impl Desk {
         for group in [from, exchange.group] {
             self.cooldowns.ended(pass, &census.groups[group])?;
         }
+        let is_quiet = self.under_way == 0 && !self.is_draining;
         let has_room = market.room(pass, exchange.group).is_ok_and(|room| room >= exchange.successors)
+            && (exchange.lenders.is_empty() || is_quiet)
             && self.above_min[from] >= old.len() as i64
             && reserves.iter().zip(&exchange.losses).all(|(reserve, loss)| reserve.can_spare(*loss));
         if world.run.shadow {

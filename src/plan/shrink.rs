@@ -147,7 +147,7 @@ fn is_drained_by_another(world: &World, standing: &NodeStanding) -> bool {
 /// The pods that the scheduler has not got to yet. Among them are the replacements of those just evicted.
 fn keep_room_for_new_pods(pass: &mut Pass, destinations: &mut Destinations, verdicts: &mut Verdicts) {
     let world = pass.world;
-    for pod in world.unbound.iter().map(|uid| &world.pods[uid]) {
+    for pod in world.unbound.values() {
         let template = world.template(pod);
         if pod.status.unscheduled.is_none()
             && !world.wants_node(pod)
@@ -185,6 +185,10 @@ fn choose<'c, 'a>(
             verdicts.insert(candidate.node, NodeVerdict::Replacing { group: census.groups[group].id.clone() });
             let early = turns.iter().filter(|it| it.group == group && it.load.movers.is_empty());
             mark_destinations(&mut verdicts, &standing.node.name, &Vec::from_iter(early.map(|it| it.node)));
+            let lenders = replacement::lenders(pass, candidate);
+            mark_destinations(&mut verdicts, &standing.node.name, &lenders);
+            // Their room is spoken for.
+            lenders.iter().for_each(|at| _ = pass.layout.index.set_node(&census.nodes[*at].closed()));
             continue;
         }
         let homes = if let Some(verdict) = verdicts.remove(&candidate.node) {

@@ -70,7 +70,7 @@ impl Findings {
 /// The highest priority first, then the largest.
 pub(super) fn batches(pass: &mut Pass, findings: &mut Findings) -> Vec<Batch> {
     let (world, memory, census) = (pass.world, pass.memory, pass.census.clone());
-    let mut pods: Vec<_> = world.unbound.iter().map(|uid| &world.pods[uid]).filter(|it| world.wants_node(it)).collect();
+    let mut pods: Vec<_> = world.waiting().collect();
     pods.sort_by_key(|pod| (pod.created, &pod.name));
     let mut by_key: IndexMap<_, Vec<Tenant>, FxBuildHasher> = IndexMap::default();
     for pod in pods {
@@ -107,14 +107,9 @@ pub(super) fn batches(pass: &mut Pass, findings: &mut Findings) -> Vec<Batch> {
     let mut batches: Vec<_> = by_key.into_iter().map(batch).collect();
     batches.sort_by_key(|batch| {
         let is_nominated = matches!(batch.entitlement, Entitlement::Nominated(_));
-        Reverse((batch.template.priority.unwrap_or(0), is_nominated, bulk(&batch.template)))
+        Reverse((batch.template.priority.unwrap_or(0), is_nominated, batch.template.requests.bulk()))
     });
     batches
-}
-
-/// Orders pods by how hard they are to find room for.
-pub(super) fn bulk(template: &PodTemplate) -> (i64, i64, i64) {
-    (template.requests.gpus(), template.requests.cpu, template.requests.memory)
 }
 
 /// Why no room is sought for such a pod.

@@ -96,7 +96,7 @@ fn of_plan(plan: &Plan) -> Vec<Notice> {
         notices.push(warning(About::Status, reason, message));
     }
     notices.extend(plan.slow_launches.iter().map(|launch| warning(About::Status, "SlowLaunch", launch.to_string())));
-    for Replacement { nodes, group, successors, gain } in &plan.replacements {
+    for Replacement { nodes, group, successors, gain, .. } in &plan.replacements {
         let message = format!("to be replaced by {} of group {group}, {gain}", super::count(*successors, "node"));
         notices.extend(nodes.iter().map(|node| normal(About::Node(node.clone()), "Replacing", &message)));
     }

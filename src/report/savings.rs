@@ -16,7 +16,10 @@ pub fn motive(plan: &Plan, group: &str) -> Option<String> {
         format!("--headroom={headroom}, with room for {held} of {}", count(*wanted, "pod"))
     });
     let replacements = plan.replacements.iter().filter(|it| it.group == group);
-    let replacements = replacements.map(|it| format!("the replacement of {}, {}", list(&it.nodes), it.gain));
+    let replacements = replacements.map(|it| match &it.lenders[..] {
+        [] => format!("the replacement of {}, {}", list(&it.nodes), it.gain),
+        lenders => format!("the replacement of {}, {}, with room on {}", list(&it.nodes), it.gain, list(lenders)),
+    });
     let motives: Vec<_> = top_ups.chain(replacements).collect();
     (!motives.is_empty()).then(|| motives.join("; "))
 }

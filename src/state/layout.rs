@@ -40,7 +40,7 @@ impl Layout {
             layout.insert(id, object);
         }
         world.nodes.values().for_each(|node| _ = layout.index.set_node(node));
-        world.pods.values().for_each(|pod| layout.place(world, pod));
+        world.pods_in_order().for_each(|pod| layout.place(world, pod));
         layout
     }
 

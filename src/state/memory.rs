@@ -152,7 +152,7 @@ impl Memory {
         let trial_helped = *dispute == Dispute::Capped
             && node.is_some_and(|node| is_new(node))
             && matches!(verdict, Some(PodVerdict::Awaiting { .. } | PodVerdict::Disputed { .. }));
-        if trial_helped || !world.unbound.iter().any(|uid| world.pods[uid].template == old.template) {
+        if trial_helped || !world.unbound.values().any(|pod| pod.template == old.template) {
             self.disputes.remove(&old.template);
         } else if node.is_some() && *dispute == Dispute::Capped {
             *dispute = Dispute::Partial;
@@ -263,10 +263,11 @@ impl Memory {
     }
 
     fn follow_replacements(&mut self, plan: &Plan, time: Time) {
-        for Replacement { nodes, group, .. } in &plan.replacements {
+        for Replacement { nodes, group, lenders, .. } in &plan.replacements {
             self.edit(group, |memory| memory.last_replacement = Some(time));
             for node in nodes {
-                self.nodes.entry(node.clone()).and_modify(|it| it.succession.bought = Some((group.clone(), time)));
+                let Some(NodeMemory { succession: it, .. }) = self.nodes.get_mut(node) else { continue };
+                (it.bought, it.lenders) = (Some((group.clone(), time)), lenders.clone());
             }
         }
         for Retraction { node, until, .. } in &plan.retractions {

@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     event::{Event, GroupRead, Run},
     model::*,
@@ -37,9 +39,10 @@ pub struct World {
     /// Since when some source has been stale.
     pub blind_since: Option<Time>,
 
-    pub pods: BTreeMap<Uid, Arc<Pod>>,
+    /// `pods_in_order` goes through them.
+    pub pods: FxHashMap<Uid, Arc<Pod>>,
     /// The pods that are still to be given a node.
-    pub unbound: BTreeSet<Uid>,
+    pub unbound: BTreeMap<Uid, Arc<Pod>>,
     /// With the number of pods that use each.
     templates: BTreeMap<Digest, (Arc<PodTemplate>, u32)>,
     pub nodes: BTreeMap<Str, Arc<Node>>,
@@ -122,6 +125,18 @@ impl World {
         &self.templates[&pod.template].0
     }
 
+    #[expect(clippy::disallowed_methods, reason = "they are sorted")]
+    pub fn pods_in_order(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        let mut pods: Vec<_> = self.pods.iter().collect();
+        pods.sort_unstable_by_key(|(uid, _)| *uid);
+        pods.into_iter().map(|(_, pod)| pod)
+    }
+
+    /// The pods that wait for the autoscaler.
+    pub fn waiting(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.unbound.values().filter(|pod| self.wants_node(pod))
+    }
+
     pub fn pod_ref(&self, pod: &Pod) -> PodRef {
         PodRef { key: Key::new(self.template(pod).namespace.clone(), pod.name.clone()), uid: pod.uid }
     }
@@ -136,7 +151,7 @@ impl World {
             && match status.unscheduled {
                 Some(Unscheduled::Refused { .. }) => true,
                 Some(Unscheduled::Gated) => false,
-                None => self.policy.scale_up.bypassed_schedulers.contains(&self.template(pod).scheduler),
+                None => self.policy.scale_up.bypassed_schedulers.iter().any(|it| *it == self.template(pod).scheduler),
             }
     }
 
@@ -286,12 +301,13 @@ impl World {
         if let Some((name, _)) = pod.status.node.as_ref().and_then(|name| self.nodes.get_key_value(name)) {
             pod.status.node = Some(name.clone());
         }
+        let pod = Arc::new(pod);
         if pod.status.unbound() {
-            self.unbound.insert(pod.uid);
+            self.unbound.insert(pod.uid, pod.clone());
         } else {
             self.unbound.remove(&pod.uid);
         }
-        let old = self.pods.insert(pod.uid, Arc::new(pod));
+        let old = self.pods.insert(pod.uid, pod);
         self.release(old)
     }
 
@@ -361,7 +377,7 @@ impl World {
         head.into_iter()
             .chain(objects.map(|(id, object)| Event::ObjectSeen { id, object }))
             .chain(templates.map(|(&id, (it, _))| Event::TemplateSeen { id, template: Box::new((**it).clone()) }))
-            .chain(self.pods.values().map(|pod| Event::PodSeen(Box::new((**pod).clone()))))
+            .chain(self.pods_in_order().map(|pod| Event::PodSeen(Box::new((**pod).clone()))))
     }
 }
 

@@ -161,7 +161,7 @@ impl Batch {
             self.hash.as_slice().into(),
             Value::Blob(self.payload.clone()),
         ];
-        Sql::insert("batches", COLUMNS, [row]).run(connection).await.map(drop)
+        Sql::insert(connection, "batches", COLUMNS, [row]).run(connection).await.map(drop)
     }
 
     /// The first few of the batches that start within `starts`.

@@ -75,7 +75,7 @@ async fn transfer(view: &mut View, to: &Location) -> Result<Head, Failed> {
                 chunk.push(row);
             }
             let count @ 1.. = chunk.len() else { break };
-            let insert = Sql::insert(table, columns, chunk).cached(count == MAX_ROWS);
+            let insert = Sql::insert(&target, table, columns, chunk).cached(count == MAX_ROWS);
             insert.run(&mut target).await.map_err(Failed::Writing)?;
         }
     }

@@ -96,7 +96,7 @@ impl Footprint {
         let Self { first, last, since, until, detail_bytes, other_bytes, detail_from, has_expired } = *self;
         sql("DELETE FROM footprints WHERE position BETWEEN $1 AND $2").bind(first).bind(last).run(connection).await?;
         let row = [first, last, since.0, until.0, detail_bytes, other_bytes, detail_from, has_expired.into()];
-        Sql::insert("footprints", COLUMNS, [row.map(Value::from)]).run(connection).await.map(drop)
+        Sql::insert(connection, "footprints", COLUMNS, [row.map(Value::from)]).run(connection).await.map(drop)
     }
 }
 

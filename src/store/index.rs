@@ -5,8 +5,10 @@
 
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    Batch, Connection, Order, Position, Search, Trouble, rows,
+    Batch, Connection, Order, Position, Search, Subject, Trouble, rows,
     sql::{Sql, Value, sql},
     subject,
 };
@@ -34,9 +36,11 @@ impl Stretch {
         self.positions.1 = batch.head().position;
         self.times = (self.times.0.min(batch.first_time), self.times.1.max(batch.last_time));
         self.batches += 1;
+        let mut subjects = FxHashSet::default();
         for record in records {
-            subject::visit(&record.event, &mut |subject| self.fingerprints.push(subject.fingerprint()));
+            subject::visit(&record.event, &mut |subject| _ = subjects.insert(subject));
         }
+        self.fingerprints.extend(subjects.into_iter().map(Subject::fingerprint));
         (self.positions.1 - self.positions.0 + 1 >= STRETCH_RECORDS || self.batches >= STRETCH_BATCHES).then(|| {
             self.fingerprints.sort_unstable();
             self.fingerprints.dedup();
@@ -47,7 +51,7 @@ impl Stretch {
     pub async fn insert(&self, connection: &mut Connection) -> Result<(), Trouble> {
         let numbers = [self.positions.0, self.positions.1, self.times.0.0, self.times.1.0].map(Value::from);
         let row = numbers.into_iter().chain([self.fingerprints.as_flattened().into()]);
-        Sql::insert("stretches", COLUMNS, [row]).run(connection).await.map(drop)
+        Sql::insert(connection, "stretches", COLUMNS, [row]).run(connection).await.map(drop)
     }
 
     /// The stored stretches that end within `ends`.

@@ -112,7 +112,7 @@ impl Rows {
             while !rows.is_empty() {
                 let count = rows.len().min(ROWS_PER_INSERT);
                 // Each length is another statement, and keeping them all would cost megabytes.
-                Sql::insert(name, columns, rows.drain(..count)).cached(count == 1).run(connection).await?;
+                Sql::insert(connection, name, columns, rows.drain(..count)).cached(count == 1).run(connection).await?;
             }
         }
         Ok(())

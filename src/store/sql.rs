@@ -80,12 +80,23 @@ macro_rules! bound {
 
 impl Sql {
     /// One statement for all the rows.
-    pub fn insert(table: &str, columns: &str, rows: impl IntoIterator<Item: IntoIterator<Item = Value>>) -> Self {
+    pub fn insert(
+        connection: &Connection,
+        table: &str,
+        columns: &str,
+        rows: impl IntoIterator<Item: IntoIterator<Item = Value>>,
+    ) -> Self {
         let mut insert = sql(format!("INSERT INTO {table} ({columns}) VALUES "));
         for (at, row) in rows.into_iter().enumerate() {
             insert.push(if at == 0 { "(" } else { ", (" });
             for (at, value) in row.into_iter().enumerate() {
-                insert.push(if at == 0 { "" } else { ", " }).push_bind(value);
+                insert.push(if at == 0 { "" } else { ", " });
+                // SQLite looks up each numbered value in a list of them all.
+                if connection.is_sqlite() {
+                    insert.push("?").values.push(value);
+                } else {
+                    insert.push_bind(value);
+                }
             }
             insert.push(")");
         }

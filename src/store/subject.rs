@@ -4,7 +4,7 @@ use crate::{event::Event, model::*};
 
 /// Something that the log can be searched for. An event is about only what it names: a `PodGone` is found by
 /// its pod's uid, which the `PodSeen` found by the pod's name gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject<'a> {
     /// Of an event, or one of the `DECISION_KINDS`.
     Kind(&'a str),
@@ -171,7 +171,7 @@ impl<'a, F: FnMut(Subject<'a>)> Visitor<F> {
         plan.removals.iter().for_each(|removal| self.removal(removal));
         plan.reprieves.iter().for_each(|reprieve| self.node(&reprieve.node));
         plan.top_ups.iter().for_each(|top_up| self.group(&top_up.group, []));
-        plan.replacements.iter().flat_map(|it| &it.nodes).for_each(|node| self.node(node));
+        plan.replacements.iter().flat_map(|it| it.nodes.iter().chain(&it.lenders)).for_each(|node| self.node(node));
         plan.replacements.iter().for_each(|replacement| self.group(&replacement.group, []));
         plan.retractions.iter().for_each(|retraction| self.node(&retraction.node));
         plan.slow_launches.iter().for_each(|launch| self.group(&launch.group, []));

@@ -28,7 +28,7 @@ fn main() -> anyhow::Result<()> {
     }
     let View { world, layout, .. } = state.view(Time::default());
     let mut verdicts: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-    for pod in world.unbound.iter().map(|uid| &world.pods[uid]) {
+    for pod in world.unbound.values() {
         let tenant = layout.index.tenant(pod.clone(), world.template(pod));
         let shape = layout.index.shape(&layout.storage, &tenant);
         for name in world.nodes.keys() {

@@ -91,7 +91,7 @@ async fn workloads_and_nodes(view: &mut View) -> Found<Subjects> {
 
 async fn present_pods(view: &mut View, at: Time) -> Found<Subjects> {
     let world = snapshot::fold(view, at, Position::MAX).await?.world;
-    Ok(world.pods.values().map(|pod| (format!("pod/{}", world.pod_ref(pod)), false)).collect())
+    Ok(world.pods_in_order().map(|pod| (format!("pod/{}", world.pod_ref(pod)), false)).collect())
 }
 
 fn holds_all(subject: &str, words: &[&str]) -> bool {

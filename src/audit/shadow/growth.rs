@@ -111,7 +111,7 @@ impl Growth {
 
     fn rise(&mut self, state: &State, now: Time, group: &Str, nodes: u32, found: &mut Findings) {
         let State { world, memory, .. } = state;
-        let waiting = || world.unbound.iter().map(|uid| &world.pods[uid]).filter(|pod| world.wants_node(pod));
+        let waiting = || world.waiting();
         let is_unjudged = waiting().any(|pod| !memory.pods.contains_key(&pod.uid));
         let at = self.burst(state, now, group, found.tolerance);
         let burst = &mut self.bursts[at];

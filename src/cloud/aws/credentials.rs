@@ -125,7 +125,8 @@ impl Source {
         let own = take("aws_access_key_id").zip(take("aws_secret_access_key"));
         let own = own.map(|(id, secret)| Self::Fixed(Keys::new(id, secret, take("aws_session_token"))));
         let own = own.or(take("credential_process").map(Self::Process));
-        let interactive = if own.is_some() { &["mfa_serial"][..] } else { &["sso_session", "sso_start_url", "mfa_serial"] };
+        let interactive =
+            if own.is_some() { &["mfa_serial"][..] } else { &["sso_session", "sso_start_url", "mfa_serial"] };
         if let Some(key) = interactive.iter().find(|key| take(key).is_some()) {
             return Err(format!("{title} has `{key}`, which needs a person to sign in: give keys or a role"));
         }

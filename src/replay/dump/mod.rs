@@ -92,7 +92,7 @@ fn answer(groups: &Groups, command: Command) -> Input {
 /// A kind that was left out of the dump looks like one of which the cluster has nothing.
 fn notes(world: &World) -> Vec<String> {
     let mut wanted = BTreeSet::new();
-    for pod in world.pods.values() {
+    for pod in world.pods_in_order() {
         wanted.extend(world.template(pod).controller.as_ref().and_then(Owner::source));
         wanted.extend([Source::Claims, Source::Volumes].into_iter().filter(|_| !pod.claims.is_empty()));
         wanted.extend(pod.status.node.as_ref().map(|_| Source::Budgets));

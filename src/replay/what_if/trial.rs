@@ -81,7 +81,7 @@ impl Listener for Trials<'_> {
     fn begin(&mut self, time: Time, State { world, .. }: &State) {
         self.script.played = time;
         self.scenery.begin(&mut self.script, time, world);
-        let mut pods: Vec<_> = world.pods.values().collect();
+        let mut pods: Vec<_> = world.pods_in_order().collect();
         pods.sort_by_key(|pod| pod.created);
         pods.into_iter().for_each(|pod| self.demand.seat(&mut self.script, time, pod, world.template(pod)));
         let steps = self.script.take_until(time);

@@ -36,7 +36,7 @@ pub async fn insert(connection: &mut Connection, facts: &[Noted]) -> Result<(), 
     }
     let mut rows = rows.into_iter();
     while let count @ 1.. = rows.len().min(ROWS_PER_INSERT) {
-        let insert = Sql::insert("facts", COLUMNS, rows.by_ref().take(count));
+        let insert = Sql::insert(connection, "facts", COLUMNS, rows.by_ref().take(count));
         insert.cached([1, ROWS_PER_INSERT].contains(&count)).run(connection).await?;
     }
     Ok(())
