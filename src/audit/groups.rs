@@ -25,7 +25,6 @@ use crate::{
 /// A node that is asked for this soon after one was removed from its group makes up for that one.
 const REGRET: Span = Span::minutes(30);
 
-const ENOUGH_BOOTS: usize = 5;
 /// Providers' reads may lag by a minute.
 const LEAST_PROVISION_TIME: Span = Span::minutes(2);
 

@@ -5,13 +5,15 @@ use std::{
     num::NonZeroUsize,
 };
 
-use serde::de::IgnoredAny;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{output::Output, source::Source};
 use crate::{
     api::Format,
     audit::{FOLLOW_INTERVAL, Filter, Page, Query, Row},
     report::Level,
+    store::Position,
 };
 
 const DEFAULT_LIMIT: usize = 50;
@@ -35,6 +37,11 @@ pub struct Args {
     output: Output,
 }
 
+#[derive(Deserialize)]
+struct Placed {
+    position: Position,
+}
+
 pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> anyhow::Result<()> {
     let level = match verbose {
         0 if !filter.is_narrow() => Level::Info,
@@ -45,23 +52,25 @@ pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> an
     let mut query = Query { filter, level: Some(level), ..Query::default() };
     super::block_on(async {
         // Finding where the last few begin, and then going forward, holds only one page at a time.
-        let mut left = last.unwrap_or(0);
+        let (mut left, mut first_page) = (last.unwrap_or(0), Vec::new());
         while left > 0 {
             query.limit = Some(left.min(Query::MAX_LIMIT));
-            let page: Page<IgnoredAny> = source.ask("events", &query).await?;
+            let page: Page<Box<RawValue>> = source.ask("events", &query).await?;
             left = page.next.map_or(0, |_| left.saturating_sub(page.items.len()));
-            query.cursor = page.next;
+            (query.cursor, first_page) = (page.next, page.items);
         }
         let earlier = query.cursor.is_some();
-        query.cursor = query.cursor.map(|oldest| oldest - 1);
+        let newest = first_page.first().map(|event| serde_json::from_str::<Placed>(event.get())).transpose()?;
+        query.cursor = newest.map(|it| it.position);
         let mut shown = 0;
+        let mut print = |events: &[&str]| {
+            shown += events.len();
+            let text = events.iter().map(|event| line(event, output.format)).collect::<Result<String, _>>()?;
+            Ok(io::stdout().write_all(text.as_bytes())?)
+        };
+        print(&Vec::from_iter(first_page.iter().rev().map(|event| event.get())))?;
         loop {
-            let print = |events: &[&str]| {
-                shown += events.len();
-                let text = events.iter().map(|event| line(event, output.format)).collect::<Result<String, _>>()?;
-                Ok(io::stdout().write_all(text.as_bytes())?)
-            };
-            query = source.each_page(query, print).await?;
+            query = source.each_page(query, &mut print).await?;
             if !follow {
                 break;
             }

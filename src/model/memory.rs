@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use super::*;
 
+/// A group's boot times are gone by once it has this many.
+pub const ENOUGH_BOOTS: usize = 5;
+
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Recollection {

@@ -6,8 +6,6 @@ use crate::{
     state::{DEPARTURE_TIME, GroupStanding, SETTLING_TIME},
 };
 
-/// A group's boot times are gone by once it has this many.
-const ENOUGH_BOOTS: usize = 5;
 /// A launch is slow at twice the usual time, and no sooner than this after it.
 const LEAST_DELAY: Span = Span::seconds(30);
 
