@@ -43,7 +43,7 @@ impl RsaKey {
     /// With its certificate, as DER. The error is the end of a sentence about the archive.
     pub fn from_pkcs12(archive: &[u8], password: &str) -> Checked<(Self, Vec<u8>)> {
         let store = KeyStore::from_pkcs12(archive, password, Pkcs12ImportPolicy::Strict)
-            .map_err(|cause| format!("cannot be opened as PKCS#12 ({cause}): check its password"))?;
+            .map_err(|cause| format!("cannot be opened as PKCS#12 ({cause}): check its format and its password"))?;
         let chain = store.private_key_chain().and_then(|(_, chain)| Some((chain.key(), chain.certs().first()?)));
         let (key, leaf) = chain.ok_or("holds no private key with its certificate")?;
         Ok((Self::from_der(key.as_der()).ok_or(NOT_RSA)?, leaf.as_der().to_vec()))

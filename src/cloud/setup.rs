@@ -157,7 +157,8 @@ pub fn read_file(setting: &str, path: &Path) -> Checked<String> {
 }
 
 pub fn read_ini(setting: &str, path: &Path) -> Checked<Ini> {
-    let options = ParseOption { enabled_escape: false, ..ParseOption::default() };
+    // The parser would also take the quotes off the first word of a command.
+    let options = ParseOption { enabled_escape: false, enabled_quote: false, ..ParseOption::default() };
     Ini::load_from_str_opt(&read_file(setting, path)?, options)
         .map_err(|error| format!("{setting} is not an INI file: see its line {}", error.line))
 }
@@ -165,6 +166,11 @@ pub fn read_ini(setting: &str, path: &Path) -> Checked<Ini> {
 /// The keys of a section, in lower case. The section's own name may be in any case.
 pub fn section(ini: &Ini, name: &str) -> BTreeMap<String, String> {
     let sections = ini.iter().filter(|(title, _)| title.unwrap_or_default().eq_ignore_ascii_case(name));
-    let keys = sections.flat_map(|(_, keys)| keys.iter()).filter(|(_, value)| !value.is_empty());
-    keys.map(|(key, value)| (key.to_lowercase(), value.into())).collect()
+    let keys = sections.flat_map(|(_, keys)| keys.iter()).map(|(key, value)| (key.to_lowercase(), unquoted(value)));
+    keys.filter(|(_, value)| !value.is_empty()).collect()
+}
+
+fn unquoted(value: &str) -> String {
+    let inside = |quote: char| value.strip_circumfix(quote, quote).filter(|inside| !inside.contains(quote));
+    inside('"').or(inside('\'')).unwrap_or(value).into()
 }

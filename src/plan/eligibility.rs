@@ -34,6 +34,7 @@ pub(super) struct Candidate<'a> {
 pub(super) struct Successors {
     /// A position in the census.
     pub group: usize,
+    pub since: Time,
     pub have_joined: bool,
 }
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     fit::{NodeId, Tenant},
     model::*,
-    state::{Layout, NewNode},
+    state::NewNode,
 };
 
 pub(super) struct Exchange {
@@ -39,7 +39,7 @@ type Rank = (Reverse<Option<i64>>, i64);
 /// Nodes of one group that would go together.
 struct Lot<'l, 'a> {
     old: &'l [&'l Candidate<'a>],
-    /// In the order of their eviction.
+    /// As a drain plans them: node by node, the largest first.
     pods: Vec<&'l Tenant>,
     /// Those that have room for one of the pods. Positions in the census.
     lenders: Vec<usize>,
@@ -155,10 +155,10 @@ impl<'l, 'a> Lot<'l, 'a> {
         // Beyond this, it is placement rules that keep the pods apart.
         let enough = fewest_nodes(&self.requests, node).unwrap_or(least).saturating_mul(2).saturating_add(1);
         let most = market.room(pass, group).ok()?.min(pass.world.policy.scale_up.max_nodes_per_step).min(enough);
-        let lent: Vec<_> = self.lenders.iter().map(|at| census.nodes[*at].id).collect();
-        let (successors, homes) = (least..=most).find_map(|count| {
+        let (successors, outcomes) = (least..=most).find_map(|count| {
             self.gain(pass, group, node, count)?;
-            Some((count, self.settle(pass.layout, node, count, &lent)?))
+            let mut settle = |by| self.settle(pass, reserves, (group, node, count), by);
+            Some((count, [settle(Placer::Scheduler)?, settle(Placer::Drain)?]))
         })?;
         let mut totals = census.totals.clone();
         totals.add(pass.world, &node.machine, successors.into());
@@ -168,50 +168,78 @@ impl<'l, 'a> Lot<'l, 'a> {
             }
             totals.add(pass.world, &standing.node.machine, -1);
         }
-        let loss = |(reserve, before): (&Reserve, i64)| {
-            let kept: i64 = self.lenders.iter().map(|node| reserve.seats_on(pass, *node)).sum();
-            before - kept - reserve.gain_from(pass, &homes.new, group)
-        };
-        let losses: Vec<_> = reserves.iter().zip(seats).map(loss).collect();
+        let [dealt, planned] = &outcomes;
+        let losses: Vec<_> = (0..seats.len()).map(|at| seats[at] - dealt.seats[at].min(planned.seats[at])).collect();
         let (cost, gain) = self.gain(pass, group, node, successors)?;
         let saving = (self.cost - cost) / self.pods.len().max(1) as i64;
-        let lenders = self.lenders.iter().copied().filter(|at| homes.used.contains(&census.nodes[*at].id)).collect();
+        let is_used = |at: &usize| outcomes.iter().any(|it| it.homes.contains(&census.nodes[*at].id));
+        let lenders = self.lenders.iter().copied().filter(is_used).collect();
         let keeps_headroom = reserves.iter().zip(&losses).all(|(reserve, loss)| reserve.can_spare(*loss));
         keeps_headroom.then_some((cost, Exchange { group, successors, lenders, gain, saving, losses }))
     }
 
-    /// Puts the pods on so many new nodes and the lenders, if they fit both as the scheduler would deal them and as a
-    /// drain plans them.
-    fn settle(&self, layout: &mut Layout, node: &NewNode, count: u32, lent: &[NodeId]) -> Option<Homes> {
-        let whole = layout.index.fork();
-        let new: Vec<_> = (0..count).map(|_| layout.index.imagine(&node.blueprint)).collect();
-        let (nodes, mut used) = ([&new, lent].concat(), Vec::new());
-        let mut place_all = |layout: &mut Layout, as_scheduler: bool| {
-            self.pods.iter().all(|&tenant| {
-                let shape = layout.index.shape(&layout.storage, tenant);
-                let home = if as_scheduler {
-                    rehearsal::emptiest(layout, &shape, tenant, &nodes)
-                } else {
-                    first_fit(layout, &shape, tenant, &nodes, &mut 0).map(|at| nodes[at])
-                };
-                used.extend(home);
-                home.map(|home| layout.index.place(home, tenant.clone())).is_some()
-            })
-        };
-        let dealt = layout.index.fork();
-        let survives = place_all(layout, true);
-        layout.index.revert(dealt);
-        if survives && place_all(layout, false) {
-            layout.index.commit(whole);
-            return Some(Homes { new, used });
+    /// Puts the pods on so many new nodes of a group and on the lenders, and takes them off again.
+    fn settle(
+        &self,
+        pass: &mut Pass,
+        reserves: &[Reserve],
+        (group, node, count): (usize, &NewNode, u32),
+        by: Placer,
+    ) -> Option<Settlement> {
+        let fork = pass.layout.index.fork();
+        let new: Vec<_> = (0..count).map(|_| pass.layout.index.imagine(&node.blueprint)).collect();
+        let nodes: Vec<_> =
+            new.iter().copied().chain(self.lenders.iter().map(|at| pass.census.nodes[*at].id)).collect();
+        let mut pods = self.pods.clone();
+        if by == Placer::Scheduler && !self.comes_back_in_order(pass) {
+            pods.sort_by_key(|tenant| pass.layout.index.template(tenant).requests.bulk());
         }
-        layout.index.revert(whole);
-        None
+        let place = |tenant: &Tenant| {
+            let layout = &mut *pass.layout;
+            let shape = layout.index.shape(&layout.storage, tenant);
+            let home = match by {
+                Placer::Scheduler => rehearsal::emptiest(layout, &shape, tenant, &nodes)?,
+                Placer::Drain => nodes[first_fit(layout, &shape, tenant, &nodes, &mut 0)?],
+            };
+            layout.index.place(home, tenant.clone());
+            Some(home)
+        };
+        let homes: Option<Vec<_>> = pods.into_iter().map(place).collect();
+        let seats = |reserve: &Reserve| {
+            let kept: i64 = self.lenders.iter().map(|node| reserve.seats_on(pass, *node)).sum();
+            kept + reserve.gain_from(pass, &new, group)
+        };
+        let is_of_use = |homes: &Vec<NodeId>| homes.iter().any(|home| new.contains(home));
+        let found =
+            homes.filter(is_of_use).map(|homes| Settlement { homes, seats: reserves.iter().map(seats).collect() });
+        pass.layout.index.revert(fork);
+        found
+    }
+
+    /// Whether each pod's replacement reaches the scheduler as soon as the drain asks. If not, the worst order is
+    /// reckoned with: the smallest first.
+    fn comes_back_in_order(&self, pass: &Pass) -> bool {
+        let is_prompt = |tenant: &&Tenant| {
+            let controller = pass.layout.index.template(tenant).controller.as_ref();
+            matches!(controller.and_then(Owner::source), Some(Source::ReplicaSets | Source::ReplicationControllers))
+        };
+        self.pods.iter().all(is_prompt)
+            && self.old.iter().all(|it| it.load.budgets.is_empty())
+            && pass.world.policy.drain.priority_bands.is_empty()
     }
 }
 
-struct Homes {
-    new: Vec<NodeId>,
-    /// The nodes that are given a pod, by the scheduler or by the plan.
-    used: Vec<NodeId>,
+#[derive(Clone, Copy, PartialEq)]
+enum Placer {
+    /// Each pod gets the emptiest node.
+    Scheduler,
+    /// Each gets the first that has room.
+    Drain,
+}
+
+struct Settlement {
+    /// One for each pod.
+    homes: Vec<NodeId>,
+    /// For each headroom, those on the new nodes and the lenders.
+    seats: Vec<i64>,
 }

@@ -5,6 +5,7 @@ use super::{
     cooldown::Cooldowns,
     headroom::Reserve,
     rehousing::vacate,
+    replacement,
     shrink::{Drawn, Unneeded, Verdicts},
 };
 use crate::{model::*, state::Readiness};
@@ -18,6 +19,7 @@ struct Release<'p, 'a> {
     removals: u32,
     drains: u32,
     cooldowns: Cooldowns,
+    is_room_lent: bool,
     /// By group, how many more drains consolidation may start.
     allowances: Vec<u32>,
     /// The new nodes that take ordinary pods already, and not yet the GPU pods that wait for them.
@@ -61,6 +63,7 @@ pub(super) fn release<'a>(
         removals: under_way().count() as u32,
         drains: under_way().filter(|it| it.stage < Stage::Deleting && !it.removal.moves.is_empty()).count() as u32,
         cooldowns: Cooldowns::new(pass),
+        is_room_lent: replacement::is_room_lent(pass),
         pass,
     };
     let mut units: Vec<Vec<&Unneeded>> = Vec::new();
@@ -140,7 +143,8 @@ impl<'a> Release<'_, 'a> {
             return Err(Hold::Budget { budget: key.clone() });
         }
         let drains = unit.iter().filter(|node| !node.homes.is_empty()).count() as u32;
-        if self.removals >= policy.max_removals || (drains > 0 && self.drains >= policy.max_drains) {
+        let must_yield = self.is_room_lent && unit[0].candidate.successors.is_none();
+        if self.removals >= policy.max_removals || (drains > 0 && (must_yield || self.drains >= policy.max_drains)) {
             return Err(Hold::Parallelism);
         }
         let consolidates =

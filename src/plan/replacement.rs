@@ -12,13 +12,16 @@ use super::{
     headroom::Reserve,
     market::Market,
     shrink::{Unneeded, Verdicts},
+    tariff,
 };
 use crate::{model::*, state::Readiness};
 
 /// The most nodes that are replaced together.
 const LARGEST_LOT: usize = 4;
-/// The most nodes whose free room a replacement may count on.
+/// Only one replacement at a time may count on other nodes' room, so the search for it is kept small: this many nodes
+/// with the most room to lend, as many of the most wasteful ones to replace, and so many packings.
 const LENDERS: usize = 64;
+const BORROWING_TRIALS: u32 = 500;
 /// The most packings that one pass tries.
 const TRIALS: u32 = 5_000;
 /// How often the wait after a retraction doubles: from five minutes to 160 for a group that may be in stock again, and
@@ -33,16 +36,40 @@ const LONGEST_OVERLAP: Span = Span::hours(6);
 pub(super) fn successors(pass: &mut Pass, group: &Str, since: Time) -> Option<Successors> {
     let position = pass.census.group_position(group)?;
     if is_awaited(pass, group, since) {
-        return Some(Successors { group: position, have_joined: false });
+        return Some(Successors { group: position, since, have_joined: false });
     }
-    (has_joined(pass, group, since) && pass.clock.is_before(since + LONGEST_OVERLAP))
-        .then_some(Successors { group: position, have_joined: true })
+    (has_joined(pass, group, since) && pass.clock.is_before(since + LONGEST_OVERLAP)).then_some(Successors {
+        group: position,
+        since,
+        have_joined: true,
+    })
 }
 
 /// The nodes on whose free room the candidate's replacement rests. Positions in the census.
 pub(super) fn lenders(pass: &Pass, candidate: &Candidate) -> Vec<usize> {
     let memory = candidate.successors.and_then(|_| pass.memory.nodes.get(&pass.census.nodes[candidate.node].node.name));
     memory.into_iter().flat_map(|it| &it.succession.lenders).filter_map(|name| pass.census.position(name)).collect()
+}
+
+/// Where the replacement meant the candidate's pods to go, in order. Nothing, unless it rests on lenders.
+pub(super) fn intended_homes(pass: &Pass, candidate: &Candidate) -> Vec<usize> {
+    let (census, lenders) = (&pass.census, lenders(pass, candidate));
+    let Some(Successors { group, since, .. }) = candidate.successors.filter(|_| !lenders.is_empty()) else {
+        return Vec::new();
+    };
+    // A timestamp is cut to whole seconds.
+    let is_new = |at: &usize| pass.world.log_time(census.nodes[*at].node.created) + Span::seconds(1) > since;
+    census.groups[group].nodes.iter().copied().filter(is_new).chain(lenders).collect()
+}
+
+/// Whether a replacement counts on room that the pods of another drain might be given.
+pub(super) fn is_room_lent(pass: &mut Pass) -> bool {
+    let (census, memory) = (pass.census.clone(), pass.memory);
+    memory.nodes.iter().filter(|(_, it)| !it.succession.lenders.is_empty()).any(|(name, it)| {
+        let Some((group, since)) = &it.succession.bought else { return false };
+        census.node(name).is_some_and(|it| it.readiness != Readiness::Deleted)
+            && census.group(group).is_some_and(|it| pass.clock.is_before(*since + it.options.provision_time))
+    })
 }
 
 fn is_awaited(pass: &mut Pass, group: &Str, since: Time) -> bool {
@@ -100,17 +127,22 @@ pub(super) fn replace(
         .filter(|it| !homes.contains(&it.node) && !lent.contains(&it.node) && it.successors.is_none())
         .collect();
     let mut lenders: Vec<_> = stuck.iter().copied().filter(|it| census.is_open(it.node)).collect();
-    lenders.sort_by_key(|it| Reverse(pass.layout.index.free(census.nodes[it.node].id).cpu));
-    lenders.truncate(LENDERS);
     stuck.retain(|it| allowances[it.group] > 0 && may_be_replaced(pass, it));
     stuck.sort_by_key(|it| (it.group, it.utilisation));
 
     // An exchange that stands alone is surer than one that counts on other nodes' room, so it comes first.
-    let alone = exchanges(pass, &Supply { market: &market, reserves, lenders: Vec::new() }, &stuck);
+    let alone = exchanges(pass, &Supply { market: &market, reserves, lenders: Vec::new() }, &stuck, TRIALS);
     let taken: BTreeSet<_> = alone.iter().flat_map(|(old, _)| old.iter().map(|it| it.node)).collect();
-    let left: Vec<_> = stuck.iter().copied().filter(|it| !taken.contains(&it.node)).collect();
+    let free = |it: &Candidate| pass.layout.index.free(census.nodes[it.node].id);
     lenders.retain(|it| !taken.contains(&it.node));
-    let borrowing = exchanges(pass, &Supply { market: &market, reserves, lenders }, &left);
+    lenders.sort_by_key(|it| Reverse(free(it).cpu));
+    lenders.truncate(LENDERS);
+    let mut wasteful: Vec<_> = stuck.iter().copied().filter(|it| !taken.contains(&it.node)).collect();
+    wasteful.sort_by_cached_key(|it| Reverse(tariff::size(pass.world, free(it))));
+    wasteful.truncate(LENDERS);
+    wasteful.sort_by_key(|it| (it.group, it.utilisation));
+    let mut borrowing = exchanges(pass, &Supply { market: &market, reserves, lenders }, &wasteful, BORROWING_TRIALS);
+    borrowing.retain(|(_, exchange)| !exchange.lenders.is_empty());
 
     let mut desk = Desk::new(pass, candidates, unneeded, allowances);
     for (old, exchange) in alone.into_iter().chain(borrowing) {
@@ -152,9 +184,10 @@ fn exchanges<'s, 'a>(
     pass: &mut Pass,
     supply: &Supply,
     stuck: &'s [&'s Candidate<'a>],
+    mut trials: u32,
 ) -> Vec<(&'s [&'s Candidate<'a>], Exchange)> {
     let rank = |it: &Exchange| Reverse((it.gain == Gain::Priority, it.saving));
-    let (mut found, mut trials) = (Vec::new(), TRIALS);
+    let mut found = Vec::new();
     for mut rest in stuck.chunk_by(|a, b| a.group == b.group) {
         let standing = &pass.census.groups[rest[0].group];
         let mut above_min = standing.live().saturating_sub(standing.bounds.min) as usize;
@@ -189,12 +222,13 @@ impl Desk {
     fn new(pass: &Pass, candidates: &[Candidate], unneeded: &[Unneeded], allowances: &[u32]) -> Self {
         let groups = &pass.census.groups;
         let is_coming = |pod: &PodMemory| matches!(pod.verdict, PodVerdict::Awaiting { .. } | PodVerdict::Fits { .. });
+        let evicting = pass.memory.drains.values().filter(|it| it.stage < Stage::Deleting).map(|it| &it.removal);
         let mut desk = Self {
             cooldowns: Cooldowns::new(pass),
             allowances: allowances.iter().copied().map(i64::from).collect(),
             above_min: groups.iter().map(|it| i64::from(it.live()) - i64::from(it.bounds.min)).collect(),
             under_way: 0,
-            is_draining: false,
+            is_draining: evicting.chain(&pass.plan.removals).any(|removal| !removal.moves.is_empty()),
             is_growing: !pass.plan.purchases.is_empty() || pass.memory.pods.values().any(is_coming),
         };
         for candidate in candidates.iter().filter(|it| it.successors.is_some()) {
@@ -205,7 +239,6 @@ impl Desk {
         }
         let starting = pass.plan.removals.iter().filter(|it| it.kind != RemovalKind::Replaced).map(|it| (it, 0));
         for (removal, leaves) in pass.memory.drains.values().map(|drain| (&drain.removal, 1)).chain(starting) {
-            desk.is_draining |= !removal.moves.is_empty();
             let Some(group) = pass.census.group_position(&removal.group) else { continue };
             desk.above_min[group] -= leaves;
             desk.allowances[group] -= i64::from(removal.kind.consolidates());

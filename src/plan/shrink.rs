@@ -181,7 +181,7 @@ fn choose<'c, 'a>(
     for &candidate in turns {
         let standing = &census.nodes[candidate.node];
         destinations.withdraw(candidate.node);
-        if let Some(Successors { group, have_joined: false }) = candidate.successors {
+        if let Some(Successors { group, have_joined: false, .. }) = candidate.successors {
             verdicts.insert(candidate.node, NodeVerdict::Replacing { group: census.groups[group].id.clone() });
             let early = turns.iter().filter(|it| it.group == group && it.load.movers.is_empty());
             mark_destinations(&mut verdicts, &standing.node.name, &Vec::from_iter(early.map(|it| it.node)));
@@ -197,6 +197,8 @@ fn choose<'c, 'a>(
             Err(NodeVerdict::AtMin { min: census.groups[candidate.group].bounds.min })
         } else if let Some(limit) = totals.floor(world, &standing.node.machine) {
             Err(NodeVerdict::Limit { limit })
+        } else if let Some(homes) = as_intended(pass, candidate) {
+            Ok(homes)
         } else {
             destinations.empty(pass, standing, &candidate.load.movers, &[]).map_err(|(tenant, misfit)| {
                 let pod = world.pod_ref(&tenant.pod);
@@ -222,6 +224,14 @@ fn choose<'c, 'a>(
     }
     pass.layout.index.revert(fork);
     (unneeded, verdicts)
+}
+
+/// Packing the nodes in any other order might not find the plan that its successors were bought for.
+fn as_intended(pass: &mut Pass, candidate: &Candidate) -> Option<Vec<usize>> {
+    let (census, mut destinations) = (pass.census.clone(), Destinations::default());
+    let homes = Some(replacement::intended_homes(pass, candidate)).filter(|homes| !homes.is_empty())?;
+    homes.into_iter().for_each(|node| destinations.add_staying(pass, node));
+    destinations.empty(pass, &census.nodes[candidate.node], &candidate.load.movers, &[]).ok()
 }
 
 /// A node that takes a pod stays, so no pod is moved twice.

@@ -49,14 +49,14 @@ class Amazon(StandIn):
 
     def environment(self) -> dict[str, str]:
         token_file = self.file("pod-token", self.pod_token)
-        keys = f"[base]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {self.secret_key}\n"
+        keys = f"[base]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = '{self.secret_key}'\n"
         self.file(".aws/credentials", keys)
         printed = {"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": self.secret_key}
         self.file(
             ".aws/config",
             f"[profile scaler]\nrole_arn = {ROLE}\nsource_profile = base\nregion = {REGION}\n"
             f"[profile machine]\nrole_arn = {ROLE}\ncredential_source = Ec2InstanceMetadata\n"
-            f'[profile helper]\ncredential_process = cat "{self.file("printed keys", json.dumps(printed))}"\n'
+            f'[profile helper]\ncredential_process = "cat" "{self.file("printed keys", json.dumps(printed))}"\n'
             "[profile broken]\ncredential_process = exit 3\n",
         )
         credentials = {

@@ -131,7 +131,7 @@ def azure_identities(c: Cluster) -> None:
     ):
         archive.write_bytes(pkcs12.serialize_key_and_certificates(None, cloud.key, cloud.certificate, None, encryption))
         _says(cloud.doctor(ARM_CLIENT_CERT_PATH=str(archive), ARM_CLIENT_CERT_PASSWORD=password), f"ok {DESCRIBED}")
-    _says(cloud.doctor(ARM_CLIENT_CERT_PATH=str(archive), ARM_CLIENT_CERT_PASSWORD="wrong"), "FAIL check its password")
+    _says(cloud.doctor(ARM_CLIENT_CERT_PATH=str(archive), ARM_CLIENT_CERT_PASSWORD="wrong"), "FAIL and its password")
     for cloud.identity in ("certificate", "workload", "managed", "secret"):
         _says(cloud.doctor(), f"ok {DESCRIBED}")
     _says(cloud.doctor(ARM_CLIENT_SECRET=cloud.secret("wrong-secret")), "FAIL invalid_client")
