@@ -171,6 +171,7 @@ pub fn section(ini: &Ini, name: &str) -> BTreeMap<String, String> {
 }
 
 fn unquoted(value: &str) -> String {
-    let inside = |quote: char| value.strip_circumfix(quote, quote).filter(|inside| !inside.contains(quote));
+    let is_one_word = |inside: &str, quote: char| !inside.replace(&format!("\\{quote}"), "").contains(quote);
+    let inside = |quote: char| value.strip_circumfix(quote, quote).filter(|inside| is_one_word(inside, quote));
     inside('"').or(inside('\'')).unwrap_or(value).into()
 }

@@ -201,7 +201,7 @@ class Amazon(StandIn):
         found = re.fullmatch(form, call.headers.get("authorization", ""))
         key_id, scope, names, signature = found.groups() if found else ("", "", "host", "")
         token, date = call.headers.get("x-amz-security-token"), call.headers.get("x-amz-date", "")
-        may_use_own = key_id == KEY_ID and (self.source == "keys" or service == "sts")
+        may_use_own = key_id == KEY_ID and (self.source in ("keys", "process") or service == "sts")
         secret = self.sessions.get(token) if token else self.secret_key if may_use_own else None
         headers = "".join(f"{name}:{call.headers[name]}\n" for name in names.split(";"))
         canonical = "\n".join([call.method, call.target, "", headers, names, hashlib.sha256(call.body).hexdigest()])
