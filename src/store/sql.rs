@@ -215,14 +215,8 @@ impl Connection {
 
     /// Brings the tables up to date, and runs `then` in the same commit.
     pub async fn migrate(&mut self, then: Sql) -> Result<(), Trouble> {
-        let (scripts, begin) = match self.driver {
-            Driver::Sqlite(_) => (sqlite::MIGRATIONS, sqlite::BEGIN_WRITE),
-            Driver::Postgres(..) => (postgres::MIGRATIONS, postgres::BEGIN_WRITE),
-        };
-        let migration = |(version, script): (i64, &'static str)| {
-            Migration::new(version, "".into(), MigrationType::Simple, script.into_sql_str(), false)
-        };
-        let mut migrator = Migrator::with_migrations((1..).zip(scripts).map(migration).collect());
+        let begin = if self.is_sqlite() { sqlite::BEGIN_WRITE } else { postgres::BEGIN_WRITE };
+        let mut migrator = Migrator::with_migrations(self.migrations());
         migrator.set_locking(false);
         on_either!(self, |it| async {
             let mut transaction = it.begin_with(begin).await?;
@@ -230,6 +224,22 @@ impl Connection {
             bound!(sqlx::query, then).execute(&mut *transaction).await?;
             Ok::<_, Trouble>(transaction.commit().await?)
         })
+    }
+
+    /// Fails if `migrate` would refuse the list of those that were applied.
+    pub async fn check_migrations(&mut self) -> Result<(), Trouble> {
+        let query = sql("SELECT version, checksum, success FROM _sqlx_migrations ORDER BY version");
+        let applied: Vec<(i64, Vec<u8>, bool)> = query.all(self).await?;
+        let ours: Vec<_> = self.migrations().iter().map(|it| (it.version, it.checksum.to_vec(), true)).collect();
+        ours.starts_with(&applied).then_some(()).ok_or(Trouble::Damaged("its list of migrations was changed".into()))
+    }
+
+    fn migrations(&self) -> Vec<Migration> {
+        let scripts = if self.is_sqlite() { sqlite::MIGRATIONS } else { postgres::MIGRATIONS };
+        let migration = |(version, script): (i64, &'static str)| {
+            Migration::new(version, "".into(), MigrationType::Simple, script.into_sql_str(), false)
+        };
+        (1..).zip(scripts).map(migration).collect()
     }
 
     pub async fn close(self) -> Result<(), Trouble> {

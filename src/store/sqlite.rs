@@ -150,6 +150,21 @@ pub async fn require_ours(connection: &mut Connection, stamp: Option<&Stamp>) ->
     }
 }
 
+/// Checks that each table is defined as the first `schema` migrations define it. Call it before reading sqlx's
+/// own table: its thread dies, and never answers, if damage has made the type of a column invalid UTF-8.
+pub async fn check_tables(connection: &mut Connection, schema: usize) -> Result<(), Trouble> {
+    let tables = || sql("SELECT name, sql FROM sqlite_schema WHERE type = 'table'");
+    let mut model = connect(SqliteConnectOptions::new().in_memory(true)).await?;
+    model.script(&MIGRATIONS[..schema].concat()).await?;
+    let expected: Vec<(String, String)> = tables().all(&mut model).await?;
+    model.close().await?;
+    let found: Vec<(String, String)> = tables().all(connection).await?;
+    match expected.iter().find(|table| !found.contains(table)) {
+        Some((name, _)) => Err(Trouble::Damaged(format!("the definition of its table {name} was changed"))),
+        None => Ok(()),
+    }
+}
+
 /// Checks the file's structure, and that each SQL index agrees with its table.
 pub async fn check_structure(connection: &mut Connection) -> Result<(), Trouble> {
     match sql("PRAGMA integrity_check(1)").one::<(String,)>(connection).await? {

@@ -392,6 +392,24 @@ async fn an_edit_names_its_batch() {
 }
 
 #[tokio::test]
+async fn an_edit_that_a_writer_would_refuse_is_found() {
+    for edit in [
+        "UPDATE _sqlx_migrations SET checksum = x'00' WHERE version = 1",
+        "UPDATE _sqlx_migrations SET success = false WHERE version = 2",
+    ] {
+        let log = Log::of(&story()).await;
+        log.edit(edit).await;
+        assert!(log.writer().await.is_err(), "{edit}");
+        assert!(log.walk().await.unwrap_err().to_string().contains("migrations was changed"), "{edit}");
+    }
+    let log = Log::of(&story()).await;
+    if Location::at(&log.path).unwrap().file().is_some() {
+        log.edit("ALTER TABLE meta RENAME epoch TO other").await;
+        assert!(log.walk().await.unwrap_err().to_string().contains("table meta was changed"));
+    }
+}
+
+#[tokio::test]
 async fn a_damaged_last_segment_is_not_written_to() {
     for edit in ["UPDATE batches SET payload = x'00' WHERE position = 7", "DELETE FROM batches WHERE position = 10"] {
         let log = Log::of(&story()).await;

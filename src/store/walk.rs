@@ -41,7 +41,9 @@ impl Walk<'_> {
             rows::check_no_strays(connection).await?;
             if connection.is_sqlite() {
                 sqlite::check_structure(connection).await?;
+                sqlite::check_tables(connection, self.view.meta.schema).await?;
             }
+            connection.check_migrations().await?;
             return Ok(None);
         };
         let records = batch.records()?;

@@ -10,6 +10,7 @@ use super::{
     reader::{self, Links, Meta},
     rows,
     sql::{Sql, sql},
+    sqlite,
 };
 use crate::{
     config::Retention,
@@ -261,6 +262,9 @@ async fn inspect(location: &Location, cluster: Uid, shadow: bool) -> Result<(), 
     let (mut view, _) = View::open(location).await?;
     let check = async {
         require_cluster(&view.meta, cluster)?;
+        if view.connection.is_sqlite() {
+            sqlite::check_tables(&mut view.connection, view.meta.schema).await?;
+        }
         rows::check_no_strays(&mut view.connection).await?;
         let mut links = last_segment(&mut view.connection, cluster).await?;
         while let Some(batch) = links.next(&mut view.connection).await? {

@@ -90,9 +90,12 @@ impl<L: Listener> Follower<'_, L> {
             }
             (_, Event::SegmentOpened) => {
                 self.note_dropped(time);
-                let World { pods, nodes, objects, .. } = &self.state.world;
+                let world @ World { nodes, objects, .. } = &self.state.world;
                 let nodes = nodes.keys().map(|name| ObjectId::new(Source::Nodes, "", name.clone()));
-                let (pods, objects) = (pods.keys().copied().collect(), nodes.chain(objects.keys().cloned()).collect());
+                let (pods, objects) = (
+                    world.pods_in_order().map(|pod| pod.uid).collect(),
+                    nodes.chain(objects.keys().cloned()).collect(),
+                );
                 self.mode = Mode::Checkpoint { pods, objects };
             }
             (Mode::Dropped, _) => {}
