@@ -10,7 +10,13 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Leadership, limiter::Limiter};
-use crate::{manifest::Kind, model::*, report::scrub};
+use crate::{
+    manifest::{Kind, protobuf},
+    model::*,
+    report::scrub,
+};
+
+const JSON: &str = "application/json";
 
 #[derive(Clone)]
 pub struct Api {
@@ -51,7 +57,13 @@ impl Api {
     /// A consistent read, since it names no resource version.
     pub async fn get_text(&self, path: &str) -> Result<String, CallError> {
         self.turn().await?;
-        self.call(Method::GET, path, Vec::new()).await
+        self.call(Method::GET, path, Vec::new(), JSON).await
+    }
+
+    /// As `get_text`, for a list of pods. It may hold only the fields that the decoder reads.
+    pub async fn get_pods(&self, path: &str) -> Result<String, CallError> {
+        self.turn().await?;
+        self.call(Method::GET, path, Vec::new(), &format!("{}, {JSON}", protobuf::MEDIA_TYPE)).await
     }
 
     /// `None` if there is no such object.
@@ -80,19 +92,19 @@ impl Api {
         }
         // The server gives up when we do, so that the write cannot land much later.
         let path = format!("{path}?timeout={}ms", self.deadline.as_millis());
-        let written = self.call(method, &path, object.to_string().into_bytes()).await;
+        let written = self.call(method, &path, object.to_string().into_bytes(), JSON).await;
         written.map(drop).map_err(|error| CallError { may_have_written: !(400..500).contains(&error.code), ..error })
     }
 
     /// A question that is put as a new object.
     pub async fn post(&self, path: &str, object: &Value) -> Result<String, CallError> {
         self.turn().await?;
-        self.call(Method::POST, path, object.to_string().into_bytes()).await
+        self.call(Method::POST, path, object.to_string().into_bytes(), JSON).await
     }
 
     /// Opens a watch, which needs no turn: there is only one for each kind.
     pub async fn stream(&self, path: &str) -> Result<Body, CallError> {
-        within(self.deadline, self.send(Method::GET, path, Vec::new())).await
+        within(self.deadline, self.send(Method::GET, path, Vec::new(), JSON)).await
     }
 
     async fn turn(&self) -> Result<(), CallError> {
@@ -104,16 +116,16 @@ impl Api {
         Ok(())
     }
 
-    async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<String, CallError> {
-        within(self.deadline, async { text(self.send(method, path, body).await?).await }).await
+    async fn call(&self, method: Method, path: &str, body: Vec<u8>, accept: &str) -> Result<String, CallError> {
+        within(self.deadline, async { text(self.send(method, path, body, accept).await?).await }).await
     }
 
-    async fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Body, CallError> {
+    async fn send(&self, method: Method, path: &str, body: Vec<u8>, accept: &str) -> Result<Body, CallError> {
         if self.read_only && method != Method::GET {
             return Err(CallError { code: 403, ..CallError::new("ReadOnly", "not sent, because of --dry-run") });
         }
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, "application/json");
-        let request = request.body(Body::from(body)).map_err(CallError::broken)?;
+        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, JSON);
+        let request = request.header(header::ACCEPT, accept).body(Body::from(body)).map_err(CallError::broken)?;
         let (head, body) = self.client.send(request).await.map_err(CallError::broken)?.into_parts();
         if head.status.is_success() {
             return Ok(body);
@@ -153,7 +165,10 @@ pub async fn within<T>(limit: Duration, call: impl Future<Output = Result<T, Cal
 async fn text(mut body: Body) -> Result<String, CallError> {
     let mut bytes = Vec::new();
     while read_more(&mut body, &mut bytes).await? {}
-    String::from_utf8(bytes).map_err(CallError::unreadable)
+    match protobuf::to_json(&bytes) {
+        Some(json) => json.map_err(CallError::unreadable),
+        None => String::from_utf8(bytes).map_err(CallError::unreadable),
+    }
 }
 
 /// Appends the next part of a body. False at its end.

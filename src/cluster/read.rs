@@ -43,7 +43,7 @@ impl Cluster {
         pick: impl Fn(Input) -> Option<T>,
     ) -> Result<Vec<T>, CallError> {
         let (mut decoder, mut picked) = (Decoder::new(source), Vec::new());
-        let mut pages = Pages::new(&self.api, selection);
+        let mut pages = Pages::new(&self.api, source, selection);
         while let Some(page) = pages.next().await? {
             for json in page {
                 picked.extend(pick(decode(&mut decoder, json.get())?));
@@ -69,6 +69,7 @@ pub fn selection(source: Source, namespace: Option<&str>, fields: &str) -> Strin
 /// One snapshot, read a page at a time so that memory does not grow with the cluster.
 pub struct Pages<'a> {
     api: &'a Api,
+    source: Source,
     selection: String,
     /// Empty for the first page, and `None` after the last.
     token: Option<String>,
@@ -91,14 +92,19 @@ pub struct ListMetadata {
 }
 
 impl<'a> Pages<'a> {
-    pub fn new(api: &'a Api, selection: String) -> Self {
-        Self { api, selection, token: Some(String::new()), resource_version: String::new() }
+    pub fn new(api: &'a Api, source: Source, selection: String) -> Self {
+        Self { api, source, selection, token: Some(String::new()), resource_version: String::new() }
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, CallError> {
         // A token is base64 of the kind that is safe in a URL.
         let Some(token) = &self.token else { return Ok(None) };
-        let page: Page = parse(&self.api.get_text(&format!("{}&limit=500&continue={token}", self.selection)).await?)?;
+        let path = format!("{}&limit=500&continue={token}", self.selection);
+        let text = match self.source {
+            Source::Pods => self.api.get_pods(&path).await?,
+            _ => self.api.get_text(&path).await?,
+        };
+        let page: Page = parse(&text)?;
         self.token = page.metadata.r#continue.filter(|token| !token.is_empty());
         self.resource_version = page.metadata.resource_version;
         Ok(Some(page.items.unwrap_or_default()))

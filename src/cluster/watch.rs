@@ -136,7 +136,7 @@ impl Watch {
 
     async fn list(&mut self) -> Result<(), CallError> {
         self.feed.send(Input::Listing(self.source)).await;
-        let mut pages = Pages::new(&self.api, self.selection.clone());
+        let mut pages = Pages::new(&self.api, self.source, self.selection.clone());
         let mut next = pages.next().await?;
         while let Some(page) = next {
             // The server encodes the next page while this one is decoded.

@@ -13,6 +13,7 @@ mod node;
 mod pod;
 mod pod_spec;
 mod priorities;
+pub mod protobuf;
 pub mod quantity;
 mod re2;
 mod requests;

@@ -45,6 +45,7 @@ RESOURCES = {  # kind: (API prefix, plural, namespaced)
     "CSIStorageCapacity": ("/apis/storage.k8s.io/v1", "csistoragecapacities", True),
     "VolumeAttachment": ("/apis/storage.k8s.io/v1", "volumeattachments", False),
 }
+JSON = "application/json"
 
 
 class Failure(Exception):
@@ -211,10 +212,12 @@ class ControlPlane:
         for program in reversed(list(self._processes)):
             self.kill(program)
 
-    def call(self, method: str, path: str, body: Json | None = None, content_type: str = "application/json") -> Any:
+    def call(
+        self, method: str, path: str, body: Json | None = None, content_type: str = JSON, accept: str = JSON
+    ) -> Any:
         if not hasattr(self._local, "connection"):
             self._local.connection = self._connect()
-        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": content_type}
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": content_type, "Accept": accept}
         payload = None if body is None else json.dumps(body)
         for last_try in (False, True):  # The server closes a connection that has been idle.
             try:

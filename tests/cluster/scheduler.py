@@ -14,6 +14,7 @@ from cluster import Cluster, check
 from control_plane import RESOURCES, ControlPlane, Json, path_of
 from dice import NAMESPACES
 from extender import feasible_nodes
+from odd_pods import CLASSES, ODD_PODS
 from random_cluster import CORDON, HUGE_PAGES, REVISION, TENANT, random_cluster
 
 PAIRS, SEED = int(os.environ.get("RIG_PAIRS", 5000)), os.environ.get("RIG_SEED", "1")
@@ -67,6 +68,23 @@ def fit_agrees_with_the_scheduler(c: Cluster) -> Json:
         clusters += 1
     check(0.25 < answers["fits"] / answers.total() < 0.75, f"one answer is rare: {answers}")
     return {"pairs": answers.total(), "clusters": clusters, **dict(answers.most_common())}
+
+
+def pods_read_alike_as_protobuf(c: Cluster) -> None:
+    c.plane.start_api("--disable-admission-plugins=ServiceAccount")
+    for path, body in CLASSES.items():
+        c.plane.call("POST", path, body)
+    for pod in ODD_PODS:
+        _create(c.plane, pod, {"owner": "7f3c1a52-0000-4000-8000-000000000001"})
+    as_json = json.dumps(c.plane.call("GET", "/api/v1/pods")).encode()
+    as_protobuf = c.plane.call("GET", "/api/v1/pods", accept="application/vnd.kubernetes.protobuf")
+    expected, read = (
+        subprocess.run([*c.command, "pods"], input=answer, capture_output=True, check=True).stdout.decode().splitlines()
+        for answer in (as_json, as_protobuf)
+    )
+    check(sum(pod.endswith("doubt: None }") for pod in expected) == len(ODD_PODS), f"not read whole: {expected}")
+    for one, other in zip(expected, read, strict=True):
+        check(one == other, f"as JSON: {one}\nas protobuf: {other}")
 
 
 def _ask_the_scheduler(plane: ControlPlane, objects: list[Json]) -> tuple[list[Json], dict[str, set[str]]]:

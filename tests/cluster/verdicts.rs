@@ -1,8 +1,9 @@
 //! Gives `scheduler.py` the verdict of `fit` on each pair of unbound pod and node.
 //!
 //! In: a JSON array of lists, as the API server sends them. Out: by pod and node, null or the reason for a refusal.
+//! With the argument `pods`, it reads one list of pods as JSON or protobuf, and prints each as it is decoded.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, io::Read};
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
@@ -10,18 +11,22 @@ use serde_json::value::RawValue;
 use tidelog::{
     engine::{Input, SeenPod},
     event::{Event, Record},
-    manifest::{Decoder, Kind},
+    manifest::{Decoder, Kind, protobuf},
     model::*,
     state::{State, View},
 };
 
 #[derive(Deserialize)]
 struct List {
+    #[serde(default)]
     kind: String,
     items: Vec<Box<RawValue>>,
 }
 
 fn main() -> anyhow::Result<()> {
+    if std::env::args().any(|argument| argument == "pods") {
+        return print_pods();
+    }
     let mut state = State::default();
     for list in serde_json::from_str::<Vec<List>>(&std::io::read_to_string(std::io::stdin())?)? {
         observed(&list)?.into_iter().for_each(|event| state.apply(&Record { time: Time::default(), event }));
@@ -38,6 +43,16 @@ fn main() -> anyhow::Result<()> {
         }
     }
     println!("{}", serde_json::to_string(&verdicts)?);
+    Ok(())
+}
+
+fn print_pods() -> anyhow::Result<()> {
+    let mut answer = Vec::new();
+    std::io::stdin().read_to_end(&mut answer)?;
+    let json = protobuf::to_json(&answer).transpose()?.map_or(answer, String::into_bytes);
+    for item in serde_json::from_slice::<List>(&json)?.items {
+        println!("{:?}", Decoder::new(Source::Pods).decode(item.get())?);
+    }
     Ok(())
 }
 
