@@ -71,8 +71,9 @@ impl Chores {
         let limit = state.world.policy.scale_down.max_soft_taints as usize;
         let may_mark = limit > 0 && state.world.grow_only.is_none();
         let mut wanted = Vec::new();
-        for standing in census.nodes.iter().filter(|it| it.group.is_some() && it.gate == Gate::Open) {
-            let candidate = match state.memory.nodes.get(&standing.node.name).map(|memory| &memory.verdict) {
+        let nodes = census.nodes.iter().zip(census.memories(&state.memory));
+        for (standing, memory) in nodes.filter(|(it, _)| it.group.is_some() && it.gate == Gate::Open) {
+            let candidate = match memory.map(|memory| &memory.verdict) {
                 None | Some(NodeVerdict::Leaving) => continue,
                 Some(verdict) => limit > 0 && verdict.is_candidate(),
             };

@@ -55,9 +55,10 @@ impl Mirror {
     pub fn pod(&mut self, log: &mut Recorder, SeenPod { pod, template }: SeenPod) {
         self.unlisted_pods.remove(&pod.uid);
         match log.state.world.pods.get(&pod.uid) {
-            Some(old) if **old == pod => {}
-            Some(old) if pod == Pod { status: pod.status.clone(), ..(**old).clone() } => {
-                log.record(Event::PodChanged { uid: pod.uid, status: Box::new(pod.status) });
+            Some(old) if old.is_same_but_for_status(&pod) => {
+                if old.status != pod.status {
+                    log.record(Event::PodChanged { uid: pod.uid, status: Box::new(pod.status) });
+                }
             }
             _ => {
                 if log.state.world.find_template(pod.template).is_none() {

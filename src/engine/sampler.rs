@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::recorder::Recorder;
 use crate::{
     event::Event,
@@ -59,15 +61,22 @@ fn mature_node<'a>(view: &'a View, group: &'a GroupStanding) -> Option<&'a NodeS
         (*readiness == Readiness::Ready && *gate == Gate::Open && !node.cordoned)
             && world.log_time(node.health_changed.max(node.created)) + MATURING_TIME <= view.now
     };
-    let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let (mut kinds, mut by_class, mut members) = (BTreeMap::new(), FxHashMap::default(), Vec::new());
     for standing in witnesses(view, group).filter(is_mature) {
-        let machine = sanitised(&world.policy.templates, &standing.node.machine);
-        kinds.entry((machine.allocatable.cpu, machine.labels, machine.taints)).or_default().push(standing);
+        let cpu = standing.node.machine.allocatable.cpu;
+        let kind = *by_class.entry((view.layout.index.class(standing.id), cpu)).or_insert_with(|| {
+            let Machine { labels, taints, .. } = sanitised(&world.policy.templates, &standing.node.machine);
+            *kinds.entry((cpu, labels, taints)).or_insert_with(|| {
+                members.push(Vec::new());
+                members.len() - 1
+            })
+        });
+        members[kind].push(standing);
     }
     // Staying with the last sample's node keeps small differences between nodes out of the log.
     let is_sampled = |standing: &NodeStanding| memory.sample.as_ref().is_some_and(|it| it.node == standing.node.name);
-    let ranked =
-        kinds.values().flat_map(|kind| kind.iter().map(|it| ((kind.len(), is_sampled(it), it.node.created), *it)));
+    let kinds = kinds.values().map(|kind| &members[*kind]);
+    let ranked = kinds.flat_map(|kind| kind.iter().map(|it| ((kind.len(), is_sampled(it), it.node.created), *it)));
     ranked.max_by_key(|(rank, _)| *rank).map(|(_, standing)| standing)
 }
 

@@ -32,7 +32,7 @@ struct Class {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Host {
     pub name: Str,
-    class: usize,
+    pub class: usize,
     hostname: Option<(Str, Domain)>,
     /// Only an imagined node carries them; a real node's are in `Storage`.
     pub attach_limits: Option<Arc<AttachLimits>>,

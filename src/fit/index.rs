@@ -8,6 +8,7 @@ use super::{
     check::Rules,
     counters::{Counters, Members, Namespaces, Selects, Subject, Tally, bump, selects_pod, selects_template},
     hosts::{Blueprint, Host, Hosts},
+    usage::Usage,
 };
 use crate::model::*;
 
@@ -19,8 +20,10 @@ pub struct NodeId(pub(super) usize);
 pub struct Tenant {
     pub pod: Arc<Pod>,
     pub(super) profile: usize,
-    /// It is bound and not terminating. Knowing that here spares a scan of many pods a cache miss for each.
+    /// It is bound and not terminating. These three repeat what `pod` says, which spares a scan a cache miss for each.
     pub is_resident: bool,
+    is_bound: bool,
+    tag: u32,
 }
 
 /// A point to revert to. Forks nest.
@@ -50,11 +53,15 @@ pub(super) struct Slot {
     /// `None` while the node is unknown or hidden. Its pods then count for nothing.
     pub host: Option<Host>,
     pub tenants: Vec<Tenant>,
+    /// Of the tenants that are bound, by role; and how many of those are terminating.
+    usage: [Usage; 3],
+    terminating: u32,
 }
 
 /// What the pods of one template share.
 pub(super) struct Profile {
     pub template: Arc<PodTemplate>,
+    usage: Usage,
     terminating: bool,
     counted_in: Vec<(usize, Selects)>,
     nodes: FxHashMap<NodeId, u32>,
@@ -119,7 +126,8 @@ impl Index {
             self.by_template.insert(key, self.profiles.len());
             self.add_profile(template, key.1)
         });
-        Tenant { is_resident: pod.status.node.is_some() && !key.1, pod, profile }
+        let is_bound = pod.status.node.is_some();
+        Tenant { is_resident: is_bound && !key.1, is_bound, tag: tag(pod.uid), pod, profile }
     }
 
     /// Puts a pod on a node, whether or not it fits.
@@ -130,7 +138,7 @@ impl Index {
     }
 
     pub fn unplace(&mut self, node: NodeId, pod: Uid) -> Option<Tenant> {
-        let at = self.slots[node.0].tenants.iter().position(|tenant| tenant.pod.uid == pod)?;
+        let at = self.slots[node.0].tenants.iter().position(|it| it.tag == tag(pod) && it.pod.uid == pod)?;
         let tenant = self.slots[node.0].tenants.swap_remove(at);
         self.count(node, &tenant, -1);
         self.note(Undo::Unplaced(node, at, tenant.clone()));
@@ -204,6 +212,22 @@ impl Index {
         &self.slots[node.0].tenants
     }
 
+    /// What the node's bound pods request. Those that a pass has only booked on it do not count.
+    pub fn usage(&self, node: NodeId) -> [(Role, Usage); 3] {
+        [Role::Ordinary, Role::Daemon, Role::Mirror].map(|role| (role, self.slots[node.0].usage[role as usize]))
+    }
+
+    /// Those of the node's bound pods that have been deleted.
+    pub fn terminating(&self, node: NodeId) -> impl Iterator<Item = &Tenant> {
+        let Slot { tenants, terminating, .. } = &self.slots[node.0];
+        tenants.iter().filter(|it| it.is_bound && !it.is_resident).take(*terminating as usize)
+    }
+
+    /// The same for nodes that have the same labels and taints, their hostnames aside.
+    pub fn class(&self, node: NodeId) -> Option<usize> {
+        self.slots[node.0].host.as_ref().map(|host| host.class)
+    }
+
     pub fn template(&self, tenant: &Tenant) -> &Arc<PodTemplate> {
         &self.profiles[tenant.profile].template
     }
@@ -255,6 +279,7 @@ impl Index {
     fn add_profile(&mut self, template: &Arc<PodTemplate>, terminating: bool) -> usize {
         let mut profile = Profile {
             template: template.clone(),
+            usage: Usage::of(&template.requests),
             terminating,
             counted_in: Vec::new(),
             nodes: FxHashMap::default(),
@@ -306,6 +331,10 @@ impl Index {
     fn count(&mut self, node: NodeId, tenant: &Tenant, change: i32) {
         let (slot, profile) = (&mut self.slots[node.0], &mut self.profiles[tenant.profile]);
         slot.free.add(&profile.template.requests, i64::from(-change));
+        if tenant.is_bound {
+            slot.usage[profile.template.role as usize].add(profile.usage, change.into());
+            slot.terminating = slot.terminating.strict_add_signed(if tenant.is_resident { 0 } else { change });
+        }
         bump(&mut profile.nodes, node, change);
         let Some(host) = &slot.host else { return };
         for claim in &tenant.pod.claims {
@@ -323,6 +352,10 @@ impl Index {
             self.journal.push(undo);
         }
     }
+}
+
+fn tag(pod: Uid) -> u32 {
+    pod.0.as_u128() as u32
 }
 
 impl Profile {

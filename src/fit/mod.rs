@@ -12,11 +12,13 @@ mod check;
 mod counters;
 mod hosts;
 mod index;
+mod usage;
 mod volumes;
 
 pub use check::Shape;
 pub use hosts::Blueprint;
 pub use index::{Fork, Index, NodeId, Tenant};
+pub use usage::Usage;
 pub use volumes::Storage;
 
 #[cfg(test)]

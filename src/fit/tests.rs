@@ -207,7 +207,11 @@ fn resident(template: &PodTemplate, serial: usize, terminating: bool) -> Residen
         uid: Uid::derive(&[&serial.to_le_bytes()]),
         template: Digest::of(template),
         own_labels: [(INDEX_LABEL, (serial % 2).to_string())].into_iter().collect(),
-        status: PodStatus { deleted: terminating.then_some(Time(0)), ..PodStatus::default() },
+        status: PodStatus {
+            deleted: terminating.then_some(Time(0)),
+            node: (!serial.is_multiple_of(3)).then(|| "bound".into()),
+            ..PodStatus::default()
+        },
         ..Pod::default()
     };
     Resident { pod, template: template.clone() }
@@ -265,6 +269,17 @@ fn the_index_agrees_with_a_naive_checker() {
                         let verdict = index.check(&storage, &shape, &new.pod, ids[at]);
                         prop_assert_eq!(verdict.is_ok(), naive.fits(&new, at), "node {}: {:?}", at, verdict);
                         answers.borrow_mut()[usize::from(verdict.is_ok())] += 1;
+
+                        let bound = || naive.pods.iter().filter(|(on, it)| *on == at && it.pod.status.node.is_some());
+                        for (role, usage) in index.usage(ids[at]) {
+                            let mut sum = Resources::default();
+                            bound()
+                                .filter(|(_, it)| it.template.role == role)
+                                .for_each(|(_, it)| sum.add(&it.template.requests, 1));
+                            prop_assert_eq!(usage, Usage::of(&sum));
+                        }
+                        let ending = bound().filter(|(_, it)| it.pod.status.deleted.is_some());
+                        prop_assert_eq!(index.terminating(ids[at]).count(), ending.count());
                     }
                 }
             }

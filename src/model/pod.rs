@@ -34,6 +34,14 @@ pub struct Pod {
     pub pinned_to: Option<Str>,
 }
 
+impl Pod {
+    pub fn is_same_but_for_status(&self, other: &Self) -> bool {
+        let Self { uid, name, template, created, status: _, own_labels, claims, pinned_to } = self;
+        (uid, name, template, created) == (&other.uid, &other.name, &other.template, &other.created)
+            && (own_labels, claims, pinned_to) == (&other.own_labels, &other.claims, &other.pinned_to)
+    }
+}
+
 /// The `end_reason` of a pod that the scheduler preempted.
 pub const PREEMPTED: &str = "PreemptionByScheduler";
 

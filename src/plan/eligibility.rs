@@ -8,7 +8,7 @@ use super::{
     replacement,
 };
 use crate::{
-    fit::Tenant,
+    fit::{Tenant, Usage},
     model::*,
     state::{Gate, GroupStanding, NodeStanding, Readiness},
 };
@@ -126,8 +126,7 @@ fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVe
         return Err(NodeVerdict::Leaving);
     }
     // Deleting an instance that several nodes claim would take the others with it, undrained.
-    let group = standing.group.filter(|_| pass.world.nodes_of(&node.provider_id).nth(1).is_none());
-    let group = group.ok_or(NodeVerdict::Unmanaged)?;
+    let group = standing.group.filter(|_| !standing.has_twin).ok_or(NodeVerdict::Unmanaged)?;
     match standing.readiness {
         _ if !policy.enabled => Err(NodeVerdict::ScaleDownOff),
         _ if let Some(paused) = pass.world.brake.on_shrinking(&pass.census.groups[group].id) => Err(paused),
@@ -143,25 +142,25 @@ fn group_to_shrink(pass: &Pass, standing: &NodeStanding) -> Result<usize, NodeVe
 /// With the threshold that applies. A GPU node is judged by its GPUs alone.
 fn utilisation(pass: &mut Pass, standing: &NodeStanding, group: &GroupStanding) -> (Ratio, Ratio) {
     let (world, index, machine) = (pass.world, &pass.layout.index, &standing.node.machine);
-    let (mut used, mut offered) = (Resources::default(), machine.allocatable.clone());
-    for tenant in index.tenants(standing.id).iter().filter(|it| it.is_resident || it.pod.status.node.is_some()) {
-        let template = index.template(tenant);
-        let ignored = match template.role {
-            Role::Ordinary => false,
-            Role::Daemon => group.options.ignore_daemon_utilisation,
-            Role::Mirror => world.policy.scale_down.ignore_mirror_utilisation,
-        };
-        if ignored {
-            offered.add(&template.requests, -1);
-        } else if tenant.is_resident
-            || DrainRules::stuck_at(world, &tenant.pod).is_none_or(|time| pass.clock.is_before(time))
-        {
-            used.add(&template.requests, 1);
+    let is_ignored = |role| match role {
+        Role::Ordinary => false,
+        Role::Daemon => group.options.ignore_daemon_utilisation,
+        Role::Mirror => world.policy.scale_down.ignore_mirror_utilisation,
+    };
+    let whole = Usage::of(&machine.allocatable);
+    let (mut used, mut offered) = (Usage::default(), whole);
+    for (role, usage) in index.usage(standing.id) {
+        if is_ignored(role) { offered.add(usage, -1) } else { used.add(usage, 1) }
+    }
+    for tenant in index.terminating(standing.id) {
+        let PodTemplate { role, requests, .. } = &**index.template(tenant);
+        if !is_ignored(*role) && DrainRules::stuck_at(world, &tenant.pod).is_some_and(|at| !pass.clock.is_before(at)) {
+            used.add(Usage::of(requests), -1);
         }
     }
-    if machine.allocatable.gpus() > 0 || world.gpu_type(machine).is_some() {
-        let gpus = if machine.allocatable.gpus() > 0 { used.gpus() } else { 0 };
-        return (Ratio::of(gpus, offered.gpus()), group.options.gpu_utilisation_threshold);
+    if whole.gpus > 0 || world.gpu_type(machine).is_some() {
+        let gpus = if whole.gpus > 0 { used.gpus } else { 0 };
+        return (Ratio::of(gpus, offered.gpus), group.options.gpu_utilisation_threshold);
     }
     (Ratio::of(used.cpu, offered.cpu).max(Ratio::of(used.memory, offered.memory)), group.options.utilisation_threshold)
 }

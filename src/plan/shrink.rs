@@ -33,7 +33,7 @@ pub(super) type Drawn<'a> = BTreeMap<&'a Key, u32>;
 pub(super) fn shrink(pass: &mut Pass) {
     let census = pass.census.clone();
     let mut rules = DrainRules::new(pass.world);
-    let (mut verdicts, mut candidates) = (Verdicts::new(), Vec::new());
+    let (mut ineligible, mut candidates) = (Vec::with_capacity(census.nodes.len()), Vec::new());
     let (mut destinations, allowances) = (Destinations::default(), allowance::allowances(pass));
     for at in 0..census.nodes.len() {
         match eligibility::assess(pass, &mut rules, allowances.as_deref(), at) {
@@ -43,10 +43,11 @@ pub(super) fn shrink(pass: &mut Pass) {
                 if !matches!(verdict, NodeVerdict::RetryLater { .. }) {
                     destinations.add_staying(pass, at);
                 }
-                verdicts.insert(at, verdict);
+                ineligible.push((at, verdict));
             }
         }
     }
+    let mut verdicts = Verdicts::new();
     let turns = in_turns(pass, &candidates, |candidate| candidate.unneeded_since);
     destinations.set_undecided(pass, takers(&turns));
     let drawn = keep_room_for_drains(pass, &mut rules, &mut destinations, &mut verdicts);
@@ -60,7 +61,8 @@ pub(super) fn shrink(pass: &mut Pass) {
         destinations.set_undecided(pass, takers(&turns));
         (unneeded, found) = choose(pass, &turns, destinations, verdicts);
     }
-    let mut verdicts = found;
+    let mut verdicts = Verdicts::from_iter(ineligible);
+    found.into_iter().for_each(|(at, verdict)| _ = verdicts.entry(at).or_insert(verdict));
     let mut reserves = Reserve::all(pass, &unneeded);
     release::release(pass, &unneeded, drawn, allowances.as_deref(), &mut reserves, &mut verdicts);
     replacement::retract(pass, &candidates, &verdicts);
@@ -74,10 +76,10 @@ pub(super) fn shrink(pass: &mut Pass) {
             *verdict = NodeVerdict::Packed;
         }
     }
-    for (at, verdict) in verdicts {
-        let node = census.nodes[at].node.name.clone();
-        if !pass.memory.nodes.get(&node).is_some_and(|known| known.verdict.same_cause(&verdict)) {
-            pass.plan.nodes.push(NodeFinding { node, verdict });
+    let known = Vec::from_iter(census.memories(pass.memory));
+    for (&at, verdict) in &verdicts {
+        if !known[at].is_some_and(|known| known.verdict.same_cause(verdict)) {
+            pass.plan.nodes.push(NodeFinding { node: census.nodes[at].node.name.clone(), verdict: verdict.clone() });
         }
     }
 }

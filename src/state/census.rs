@@ -50,6 +50,8 @@ pub struct NodeStanding {
     pub gate: Gate,
     /// Its machine is stopped and kept. Its readiness is `Deleted`, and no count includes it.
     pub parked: bool,
+    /// Another node claims its instance too.
+    pub has_twin: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,6 +177,15 @@ impl Census {
 
     pub fn node(&self, name: &str) -> Option<&NodeStanding> {
         self.position(name).map(|at| &self.nodes[at])
+    }
+
+    /// For each of `nodes`, what is remembered of it. Both go by name, which spares a search for each.
+    pub fn memories<'a>(&self, memory: &'a Memory) -> impl Iterator<Item = Option<&'a NodeMemory>> {
+        let mut known = memory.nodes.iter().peekable();
+        self.nodes.iter().map(move |NodeStanding { node, .. }| {
+            while known.next_if(|(name, _)| **name < node.name).is_some() {}
+            known.next_if(|(name, _)| **name == node.name).map(|(_, memory)| memory)
+        })
     }
 
     pub fn is_open(&self, position: usize) -> bool {
@@ -307,9 +318,10 @@ impl<'a> Taker<'a> {
     fn node(&mut self, node: &Arc<Node>, id: NodeId, groups: &[GroupStanding]) -> NodeStanding {
         let world = self.world;
         // Of several nodes that claim one instance, the newest is the member.
+        let has_twin = world.nodes_of(&node.provider_id).nth(1).is_some();
         let newest = || world.nodes_of(&node.provider_id).max_by_key(|twin| twin.created);
         let member = self.members.get(&node.provider_id).copied();
-        let member = member.filter(|_| newest().is_some_and(|newest| newest.name == node.name));
+        let member = member.filter(|_| !has_twin || newest().is_some_and(|newest| newest.name == node.name));
         let group = member.map(|(at, _)| at);
         let options = group.map_or(&world.policy.groups, |at| &groups[at].options);
         let released = node.closure.is_some() && self.memory.nodes.get(&node.name).is_some_and(|it| it.released);
@@ -338,7 +350,7 @@ impl<'a> Taker<'a> {
             }
             Some(_) => Gate::Reopening,
         };
-        NodeStanding { node: node.clone(), id, group, readiness, gate, parked }
+        NodeStanding { node: node.clone(), id, group, readiness, gate, parked, has_twin }
     }
 
     fn count_upcoming(&mut self, standing: &mut GroupStanding, nodes: &[NodeStanding]) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     relocations::Relocations,
-    world::{Before, World},
+    world::{Before, FormerPod, World},
 };
 use crate::{event::Event, model::*};
 
@@ -140,7 +140,7 @@ impl Memory {
         }
     }
 
-    fn follow_pod(&mut self, world: &World, old: &Pod, time: Time) {
+    fn follow_pod(&mut self, world: &World, old: &FormerPod, time: Time) {
         let pod = world.pods.get(&old.uid);
         if !old.status.unbound() || pod.is_some_and(|pod| pod.status.unbound()) {
             return;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::world::{Before, World};
+use super::world::{Before, FormerPod, World};
 use crate::{event::Event, model::*};
 
 /// A pod that waits this soon after an eviction, with its grace period, is taken for a replacement.
@@ -56,7 +56,7 @@ impl Relocations {
     }
 
     /// In shadow mode the other autoscaler's evictions stand in for our own.
-    fn witness(&mut self, world: &World, old: &Pod, time: Time) {
+    fn witness(&mut self, world: &World, old: &FormerPod, time: Time) {
         let node = old.status.node.as_ref().and_then(|name| world.nodes.get(name));
         if old.status.deleted.is_none()
             && world.pods[&old.uid].status.deleted.is_some()

@@ -70,7 +70,7 @@ pub struct Group {
 /// What an event replaced.
 pub(super) enum Before {
     Nothing,
-    Pod(Arc<Pod>),
+    Pod(FormerPod),
     Node(Arc<Node>),
     Object(Object),
     Details(Box<GroupDetails>),
@@ -81,6 +81,12 @@ pub(super) enum Before {
     Clearance(Option<Clearance>),
     /// It ended a time in which nobody watched.
     Blind(Span),
+}
+
+pub(super) struct FormerPod {
+    pub uid: Uid,
+    pub template: Digest,
+    pub status: PodStatus,
 }
 
 impl Group {
@@ -248,16 +254,8 @@ impl World {
                 self.templates.entry(*id).or_insert_with(|| (Arc::new((**template).clone()), 0));
             }
             Event::PodSeen(pod) => return self.put_pod((**pod).clone()),
-            Event::PodChanged { uid, status } => {
-                if let Some(pod) = self.pods.get(uid) {
-                    return self.put_pod(Pod { status: (**status).clone(), ..(**pod).clone() });
-                }
-            }
-            Event::PodGone { uid } => {
-                self.unbound.remove(uid);
-                let pod = self.pods.remove(uid);
-                return self.release(pod);
-            }
+            Event::PodChanged { uid, status } => return self.set_status(*uid, status),
+            Event::PodGone { uid } => return self.take_pod(*uid),
             Event::ObjectSeen { id, object } => return self.put_object(id, object),
             Event::ObjectGone { id } if id.source == Source::Nodes => return self.take_node(&id.key.name),
             Event::ObjectGone { id } => {
@@ -297,28 +295,46 @@ impl World {
     fn put_pod(&mut self, mut pod: Pod) -> Before {
         let Some((_, users)) = self.templates.get_mut(&pod.template) else { return Before::Nothing };
         *users += 1;
-        // Sharing the node's copy of its name saves an allocation for every pod.
-        if let Some((name, _)) = pod.status.node.as_ref().and_then(|name| self.nodes.get_key_value(name)) {
-            pod.status.node = Some(name.clone());
-        }
+        let before = self.take_pod(pod.uid);
+        share_node_name(&self.nodes, &mut pod.status);
         let pod = Arc::new(pod);
         if pod.status.unbound() {
             self.unbound.insert(pod.uid, pod.clone());
-        } else {
-            self.unbound.remove(&pod.uid);
         }
-        let old = self.pods.insert(pod.uid, pod);
-        self.release(old)
+        self.pods.insert(pod.uid, pod);
+        before
     }
 
-    fn release(&mut self, pod: Option<Arc<Pod>>) -> Before {
-        let Some(pod) = pod else { return Before::Nothing };
-        let (_, users) = self.templates.get_mut(&pod.template).expect("a pod holds its template");
+    fn set_status(&mut self, uid: Uid, status: &PodStatus) -> Before {
+        let Some(held) = self.pods.get_mut(&uid) else { return Before::Nothing };
+        if held.status.unbound() {
+            self.unbound.remove(&uid);
+        }
+        let pod = Arc::make_mut(held);
+        let mut old = std::mem::replace(&mut pod.status, status.clone());
+        if old.node == status.node {
+            std::mem::swap(&mut old.node, &mut pod.status.node);
+        } else {
+            share_node_name(&self.nodes, &mut pod.status);
+        }
+        if status.unbound() {
+            self.unbound.insert(uid, held.clone());
+        }
+        Before::Pod(FormerPod { uid, template: held.template, status: old })
+    }
+
+    fn take_pod(&mut self, uid: Uid) -> Before {
+        let Some(pod) = self.pods.remove(&uid) else { return Before::Nothing };
+        if pod.status.unbound() {
+            self.unbound.remove(&uid);
+        }
+        let Pod { template, status, .. } = Arc::unwrap_or_clone(pod);
+        let (_, users) = self.templates.get_mut(&template).expect("a pod holds its template");
         *users -= 1;
         if *users == 0 {
-            self.templates.remove(&pod.template);
+            self.templates.remove(&template);
         }
-        Before::Pod(pod)
+        Before::Pod(FormerPod { uid, template, status })
     }
 
     fn put_object(&mut self, id: &ObjectId, object: &Object) -> Before {
@@ -378,6 +394,13 @@ impl World {
             .chain(objects.map(|(id, object)| Event::ObjectSeen { id, object }))
             .chain(templates.map(|(&id, (it, _))| Event::TemplateSeen { id, template: Box::new((**it).clone()) }))
             .chain(self.pods_in_order().map(|pod| Event::PodSeen(Box::new((**pod).clone()))))
+    }
+}
+
+/// Saves an allocation for every pod.
+fn share_node_name(nodes: &BTreeMap<Str, Arc<Node>>, status: &mut PodStatus) {
+    if let Some((name, _)) = status.node.as_ref().and_then(|name| nodes.get_key_value(name)) {
+        status.node = Some(name.clone());
     }
 }
 
