@@ -602,3 +602,26 @@ async fn a_pause_is_among_the_changes_and_is_blamed_for_a_wait() {
     let answer = played.ask(explain).await.to_string();
     assert!(answer.contains("scaling is paused until") && answer.contains("(upgrade)"), "{answer}");
 }
+
+#[tokio::test]
+async fn a_delete_that_several_decisions_share_is_in_the_account_of_each() {
+    let head = "duration: 5m\nflags: [--scale-down-unneeded-time=1m]\ncloud: {latency: 4s}";
+    let pool = POOL.replace("max: 5", "max: 5, size: 3");
+    let steps = [2, 1, 0].map(|left| format!("{}s, scale: {{deployment/web: {left}}}", 64 - 2 * left));
+    let played = play(head, &[&pool], &[plain("web", 3, 3)], &steps.each_ref().map(String::as_str)).await;
+    let removing = played.records.iter().filter_map(|record| match &record.event {
+        Event::Decided(decision) => Some((decision.id, decision.plan.removals.first()?.node.clone())),
+        _ => None,
+    });
+    let mut sizes = Vec::new();
+    for (id, node) in removing {
+        let account = played.ask(OneDecision { id: id.to_string() }).await;
+        let mut deletes = account.actions.iter().filter(|it| it.intent.data.resize().is_some());
+        let (Some(delete), None) = (deletes.next(), deletes.next()) else { panic!("{account}") };
+        let Action::Delete { members, .. } = &delete.intent.data else { panic!("{account}") };
+        assert!(members.iter().any(|member| member.node.as_ref() == Some(&node)), "{account}");
+        assert_eq!(Vec::from_iter(delete.outcomes.iter().map(|it| &it.data)), [&Outcome::Done]);
+        sizes.push(members.len());
+    }
+    assert_eq!(sizes, [1, 2, 2]);
+}

@@ -104,6 +104,7 @@ fn delete(log: &mut Recorder, group: Str, instances: BTreeMap<Str, Uid>) {
         instance,
         node: None,
         labels: Labels::default(),
+        decision: None,
     };
     let members: Vec<_> = of_decision.map(member).collect();
     let resize = Resize { group, from, to: from.saturating_sub(members.len() as u32) };

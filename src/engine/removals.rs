@@ -211,11 +211,10 @@ impl Removals {
         }
     }
 
-    /// One call for the cleared nodes of one decision.
+    /// One call for all the cleared nodes, in the name of the decision that has waited longest.
     fn delete(&mut self, log: &mut Recorder, group: &Str) {
-        let mut drains = self.ready(log, group, |progress| progress.cleared.is_some());
+        let drains = self.ready(log, group, |progress| progress.cleared.is_some());
         let Some(decision) = drains.iter().min_by_key(|drain| drain.since).map(|drain| drain.decision) else { return };
-        drains.retain(|drain| drain.decision == decision);
         let census = log.state.census(log.now);
         let standing = census.group(group).expect("a group that is not in doubt is in the census");
         if standing.live() < standing.bounds.min + drains.len() as u32 {
@@ -223,11 +222,12 @@ impl Removals {
             self.end(log, surplus, Some(Abandonment::NoLongerAllowed));
             return self.delete(log, group);
         }
-        let member = |Drain { removal, .. }: Drain| Member {
+        let member = |Drain { removal, decision: own, .. }: Drain| Member {
             labels: log.state.world.nodes[&removal.node].machine.labels.clone(),
             instance: removal.instance,
             node: Some(removal.node),
             failed: false,
+            decision: (own != decision).then_some(own),
         };
         let resize = Resize { group: group.clone(), from: standing.target, to: standing.target - drains.len() as u32 };
         let members = drains.into_iter().map(member).collect();

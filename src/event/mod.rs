@@ -2,7 +2,7 @@
 
 mod codec;
 
-pub use codec::{DecodeError, FORMAT_VERSION, decode, encode};
+pub use codec::{DecodeError, FORMAT_VERSION, decode, decode_each, encode};
 use minicbor::{Decode, Encode};
 use schemars::JsonSchema;
 use serde::Serialize;

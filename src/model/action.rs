@@ -92,6 +92,10 @@ pub struct Member {
     /// It could not be created.
     #[n(3)]
     pub failed: bool,
+    /// The decision to remove it, if that is not the intent's own.
+    #[n(4)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Uid>,
 }
 
 impl Action {

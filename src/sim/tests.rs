@@ -66,7 +66,13 @@ fn evict(sim: &mut Sim, name: &str) -> Outcome {
 }
 
 fn delete_first_node(sim: &mut Sim) {
-    let member = Member { instance: "sim://pool-1".into(), node: None, labels: Labels::default(), failed: false };
+    let member = Member {
+        instance: "sim://pool-1".into(),
+        node: None,
+        labels: Labels::default(),
+        failed: false,
+        decision: None,
+    };
     let resize = Resize { group: "pool".into(), from: 1, to: 0 };
     assert_eq!(act(sim, Action::Delete { resize, members: vec![member] }), Outcome::Done);
 }

@@ -92,12 +92,24 @@ impl Batch {
 
     /// Its records, checked against its digest; `None` if its payload was dropped.
     pub fn records(&self) -> Result<Option<Vec<Record>>, Trouble> {
-        let decode = |bytes: Vec<u8>| match event::decode(&bytes) {
-            Ok(records) if records.len() as i64 == self.count => Ok(records),
-            Ok(records) => Err(self.bad(format_args!("holds {} records, not {}", records.len(), self.count))),
+        let mut records = Vec::with_capacity(MAX_RECORDS.min(self.count as usize));
+        self.each_record(|_| true, |_, record| records.push(record))?;
+        Ok(self.has_payload().then_some(records))
+    }
+
+    /// As `event::decode_each`, with positions. What `take` was given counts only if this succeeds.
+    pub(super) fn each_record(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+        mut take: impl FnMut(Position, Record),
+    ) -> Result<(), Trouble> {
+        let Some(bytes) = self.bytes()? else { return Ok(()) };
+        match event::decode_each(&bytes, is_wanted, |at, record| take(self.position.saturating_add(at as i64), record))
+        {
+            Ok(count) if count as i64 == self.count => Ok(()),
+            Ok(count) => Err(self.bad(format_args!("holds {count} records, not {}", self.count))),
             Err(error) => Err(self.bad(format_args!("is not in this build's format: {error}"))),
-        };
-        self.bytes()?.map(decode).transpose()
+        }
     }
 
     pub(super) fn bytes(&self) -> Result<Option<Vec<u8>>, Trouble> {

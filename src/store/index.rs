@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Batch, Connection, Order, Position, Search, Subject, Trouble, rows,
+    search::without,
     sql::{Sql, Value, sql},
     subject,
 };
@@ -17,6 +18,9 @@ use crate::{event::Record, model::Time};
 /// A stretch ends with the batch that brings it to either of these.
 const STRETCH_RECORDS: i64 = 4096;
 const STRETCH_BATCHES: u32 = 256;
+/// How many fingerprints the database looks at for a subject, and for how many subjects.
+const WINDOW: u32 = 400;
+const MOST_SIFTED: usize = 4;
 pub const COLUMNS: &str = "first_position, last_position, first_time, last_time, subjects";
 
 #[derive(Clone, Debug, Default)]
@@ -107,25 +111,58 @@ pub async fn thin(connection: &mut Connection, (mut from, last): (Position, Posi
     update.bind(Vec::from_iter(fingerprints).as_flattened()).bind(last).run(connection).await.map(drop)
 }
 
-/// The first and last position of each stretch in `within` that cannot hold a match.
+/// The first and last position of each run of stretches in `within` that cannot hold a match.
 pub async fn ruled_out(
     connection: &mut Connection,
     search: &Search<'_>,
     within: &RangeInclusive<Position>,
 ) -> Result<Vec<(Position, Position)>, Trouble> {
+    let touching = "FROM stretches WHERE last_position >= $1 AND last_position <= \
+                    coalesce((SELECT min(last_position) FROM stretches WHERE last_position >= $2), $2)";
+    let subjects = if search.subjects.is_empty() { "CASE WHEN FALSE THEN subjects END" } else { "subjects" };
+    // One row spans all that are looked at, unless some are missing among them. The others may hold a match.
+    let mut query = sql(format!(
+        "SELECT min(first_position), max(last_position), NULL, TRUE {touching} \
+         HAVING sum(last_position - first_position + 1) = max(last_position) - min(first_position) + 1 \
+         UNION ALL SELECT first_position, last_position, {subjects}, FALSE {touching} \
+         AND last_time >= $3 AND first_time < $4"
+    ));
+    query =
+        [*within.start(), *within.end(), search.times.start.0, search.times.end.0].into_iter().fold(query, Sql::bind);
+    let is_rare =
+        |any: &&Vec<Subject>| any.len() <= MOST_SIFTED && !any.iter().any(|it| matches!(it, Subject::Kind(_)));
+    if let Some(any) = search.subjects.iter().find(is_rare) {
+        query.push(" AND (FALSE");
+        any.iter().for_each(|subject| sift(query.push(" OR "), subject.fingerprint(), connection.is_sqlite()));
+        query.push(")");
+    }
     let wanted: Vec<Vec<_>> =
         search.subjects.iter().map(|any| any.iter().map(|subject| subject.fingerprint()).collect()).collect();
-    let query = "SELECT first_position, last_position, CASE WHEN in_time AND $1 > 0 THEN subjects END, in_time FROM \
-                 (SELECT *, last_time >= $2 AND first_time < $3 AS in_time FROM stretches) AS timed \
-                 WHERE last_position >= $4 AND last_position <= \
-                 coalesce((SELECT min(last_position) FROM stretches WHERE last_position >= $5), $5) ORDER BY last_position";
-    let values = [wanted.len() as i64, search.times.start.0, search.times.end.0, *within.start(), *within.end()];
-    let stretches: Vec<(Position, Position, Option<Vec<u8>>, bool)> =
-        values.into_iter().fold(sql(query), Sql::bind).all(connection).await?;
-    let cannot_match = |(first, last, held, in_time): (_, _, Option<Vec<u8>>, bool)| {
+    let (mut span, mut candidates) = (None, Vec::new());
+    for (first, last, held, is_span) in query.all::<(Position, Position, Option<Vec<u8>>, bool)>(connection).await? {
         let held = held.as_deref().unwrap_or_default().as_chunks().0;
-        let may_match = wanted.iter().all(|any| any.iter().any(|wanted| held.binary_search(wanted).is_ok()));
-        (!(in_time && may_match)).then_some((first, last))
-    };
-    Ok(stretches.into_iter().filter_map(cannot_match).collect())
+        if is_span {
+            span = Some(first..=last);
+        } else if wanted.iter().all(|any| any.iter().any(|wanted| held.binary_search(wanted).is_ok())) {
+            candidates.push((first, last));
+        }
+    }
+    Ok(span.into_iter().flat_map(|span| without(span, candidates.clone())).map(RangeInclusive::into_inner).collect())
+}
+
+/// Adds a condition that fails only for a stretch that lacks the fingerprint, so that few leave the database.
+///
+/// Fingerprints are evenly spread, so its value tells about where it would be. It is lacking if it belongs within
+/// the window around that place, and is not there.
+fn sift(query: &mut Sql, fingerprint: [u8; 3], is_sqlite: bool) {
+    let place = query.number_of(i64::from(u16::from_be_bytes([fingerprint[0], fingerprint[1]])));
+    let wanted = query.number_of(&fingerprint[..]);
+    let greatest = if is_sqlite { "max" } else { "greatest" };
+    let start = format!("{greatest}(length(subjects) / 3 * ${place} / 65536 - {WINDOW} / 2, 0)");
+    let window = format!("substr(subjects, CAST(1 + 3 * {start} AS INTEGER), 3 * {WINDOW})");
+    let found =
+        if is_sqlite { format!("instr({window}, ${wanted})") } else { format!("position(${wanted} IN {window})") };
+    query.push(format_args!(
+        "({found} > 0 OR {window} > ${wanted} OR substr({window}, length({window}) - 2) < ${wanted})"
+    ));
 }

@@ -14,7 +14,10 @@ use super::{
     sql::{Cells, Sql, Value, sql},
     subject,
 };
-use crate::event::{self, Event, Record};
+use crate::{
+    event::{self, Event, Record},
+    model::Action,
+};
 
 pub struct Table {
     pub name: &'static str,
@@ -97,6 +100,13 @@ impl Rows {
             Subject::Kind(kind) if kind == event.kind() => {}
             _ => mentions.extend(subject.mention()),
         });
+        let sharers: Vec<_> = match event {
+            Event::Intended(intent) if let Action::Delete { members, .. } = &intent.action => {
+                members.iter().filter_map(|member| member.decision).map(|id| id.to_string()).collect()
+            }
+            _ => Vec::new(),
+        };
+        mentions.extend(sharers.iter().map(|id| ("decision", id.as_str())));
         let row = |(what, name)| (MENTIONS.name, vec![position.into(), text(what), text(name)]);
         self.0.extend(mentions.into_iter().map(row));
     }

@@ -87,6 +87,12 @@ impl Search<'_> {
         self.after.map_or(all.clone(), |after| self.order.beyond(after, all))
     }
 
+    /// False if some list has only other kinds.
+    fn admits_kind(&self, kind: &str) -> bool {
+        let excludes = |subject: &Subject| matches!(subject, Subject::Kind(other) if *other != kind);
+        !self.subjects.iter().any(|any| any.iter().all(excludes))
+    }
+
     fn matches(&self, record: &Record) -> bool {
         self.times.contains(&record.time) && self.subjects.iter().all(|any| subject::names_any(&record.event, any))
     }
@@ -162,11 +168,16 @@ impl View {
                     if batch.last_time < search.times.start || batch.first_time >= search.times.end {
                         continue;
                     }
-                    let entries = batch.positions().zip(batch.records()?.unwrap_or_default());
-                    let found = entries
-                        .filter(|(position, record)| range.contains(position) && search.matches(record))
-                        .map(|(position, record)| Entry { position, record });
-                    if !search.order.arrange(found.collect()).into_iter().all(&mut take) {
+                    let mut found = Vec::new();
+                    batch.each_record(
+                        |kind| search.admits_kind(kind),
+                        |position, record| {
+                            if range.contains(&position) && search.matches(&record) {
+                                found.push(Entry { position, record });
+                            }
+                        },
+                    )?;
+                    if !search.order.arrange(found).into_iter().all(&mut take) {
                         return Ok(false);
                     }
                 }
@@ -257,11 +268,13 @@ impl View {
         query.bind(&*action.to_string()).all(&mut self.connection).await?.into_iter().map(entry).collect()
     }
 
-    /// A decision's intents, their outcomes and the ends of its removals, oldest first.
+    /// A decision's intents, the deletes that it shared, their outcomes and the ends of its removals, oldest first.
     pub async fn consequences(&mut self, decision: Uid) -> Result<Vec<Entry>, Trouble> {
-        let query = "SELECT position, record FROM actions WHERE decision = $1 \
-                     UNION ALL SELECT position, record FROM outcomes \
-                         WHERE action IN (SELECT id FROM actions WHERE decision = $1) \
+        let query = "WITH calls AS (SELECT id, position, record FROM actions WHERE decision = $1 \
+                         UNION ALL SELECT id, position, record FROM actions \
+                         WHERE position IN (SELECT position FROM mentions WHERE what = 'decision' AND name = $1)) \
+                     SELECT position, record FROM calls \
+                     UNION ALL SELECT position, record FROM outcomes WHERE action IN (SELECT id FROM calls) \
                      UNION ALL SELECT position, record FROM removals WHERE decision = $1 \
                      ORDER BY position";
         let found = sql(query).bind(&*decision.to_string()).all(&mut self.connection).await?;
@@ -270,7 +283,10 @@ impl View {
 }
 
 /// What is left of `range`, oldest first, once each span from a first to a last position is taken out.
-fn without(range: RangeInclusive<Position>, mut spans: Vec<(Position, Position)>) -> Vec<RangeInclusive<Position>> {
+pub(super) fn without(
+    range: RangeInclusive<Position>,
+    mut spans: Vec<(Position, Position)>,
+) -> Vec<RangeInclusive<Position>> {
     spans.sort_unstable();
     let (mut from, end) = range.into_inner();
     let mut left = Vec::new();

@@ -114,9 +114,14 @@ impl Sql {
     }
 
     pub fn push_bind(&mut self, value: impl Into<Value>) -> &mut Self {
-        self.values.push(value.into());
-        let number = self.values.len();
+        let number = self.number_of(value);
         self.push(format_args!("${number}"))
+    }
+
+    /// Binds a value that the text will name more than once.
+    pub fn number_of(&mut self, value: impl Into<Value>) -> usize {
+        self.values.push(value.into());
+        self.values.len()
     }
 
     /// Whether the prepared statement is worth its memory.

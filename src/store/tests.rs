@@ -473,6 +473,28 @@ async fn a_search_finds_the_same_with_and_without_the_index() {
 }
 
 #[tokio::test]
+async fn the_index_rules_out_all_but_a_subjects_stretch_however_its_fingerprints_lie() {
+    // Crowded into one corner, most are far from where the database looks first.
+    let is_low = |n: &u32| Subject::Pod(uid(*n)).fingerprint()[0] < 64;
+    let gone = |n| Event::PodGone { uid: uid(n) };
+    let (even, crowded) = (Vec::from_iter(0..4096), Vec::from_iter((4096..).filter(is_low).take(4096)));
+    let last = Vec::from_iter(100_000..104_096);
+    let log = Log::of(&[&even, &crowded, &last].map(|pods| at(1, pods.iter().copied().map(gone)))).await;
+    let mut connection = log.connect().await;
+    let mut ruled_out = async |n| {
+        let search = Search { subjects: vec![vec![Subject::Pod(uid(n))]], ..Search::default() };
+        index::ruled_out(&mut connection, &search, &(1..=12_288)).await.unwrap()
+    };
+    for (&one, &other) in even.iter().zip(&crowded).step_by(97) {
+        assert_eq!(ruled_out(one).await, [(4097, 12_288)]);
+        assert_eq!(ruled_out(other).await, [(1, 4096), (8193, 12_288)]);
+    }
+    log.edit("DELETE FROM stretches WHERE first_position = 4097").await;
+    let search = Search { subjects: vec![vec![Subject::Pod(uid(crowded[0]))]], ..Search::default() };
+    assert_eq!(log.find(search).await, [4097]);
+}
+
+#[tokio::test]
 async fn a_read_ends_at_its_deadline() {
     let log = Log::of(&story()).await;
     let reader = log.reader().giving_up_after(std::time::Duration::ZERO);

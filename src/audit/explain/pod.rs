@@ -227,11 +227,10 @@ impl Trail<'_> {
 
 async fn tell_end(view: &mut View, uid: Uid, seen: Time, at: Time, telling: &mut Telling) -> Found<()> {
     let kinds = ["pod_changed", "pod_gone", "intended"].map(Subject::Kind).into();
-    let search = Search {
-        subjects: vec![vec![Subject::Pod(uid)], kinds],
-        times: seen..at + Span::millis(1),
-        ..Search::default()
-    };
+    // Had it outlived the segment in which it was last seen, the next checkpoint would have it.
+    let segment = view.segments().await?.into_iter().rfind(|segment| segment.times.start <= seen);
+    let times = seen..segment.map_or(Time::NEVER, |segment| segment.times.end).min(at + Span::millis(1));
+    let search = Search { subjects: vec![vec![Subject::Pod(uid)], kinds], times, ..Search::default() };
     let mut last = Vec::new();
     let take = |entry| {
         last.push(entry);

@@ -61,7 +61,7 @@ fn resize(from: u32, to: u32) -> Resize {
 }
 
 fn member(instance: &str, node: Option<&str>, failed: bool) -> Member {
-    Member { instance: instance.into(), node: node.map(Str::from), labels: Labels::default(), failed }
+    Member { instance: instance.into(), node: node.map(Str::from), labels: Labels::default(), failed, decision: None }
 }
 
 fn defaults() -> GroupOptions {

@@ -72,7 +72,13 @@ fn resize(from: u32, to: u32) -> Resize {
 
 fn members(ids: &[&str]) -> Vec<Member> {
     ids.iter()
-        .map(|id| Member { instance: (*id).into(), node: None, labels: Labels::default(), failed: false })
+        .map(|id| Member {
+            instance: (*id).into(),
+            node: None,
+            labels: Labels::default(),
+            failed: false,
+            decision: None,
+        })
         .collect()
 }
 
