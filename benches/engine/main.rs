@@ -116,15 +116,21 @@ fn log(criterion: &mut Criterion) {
     for batch in [100, 5_000] {
         let mut told = false;
         group.bench_function(format!("append/{batch}_a_commit"), |bencher| {
-            let write = |folder: &Path, records| runtime.block_on(append(&folder.join("log.db"), records, batch));
+            let write =
+                |folder: &Path, records: &[Record]| runtime.block_on(append(&folder.join("log.db"), records, batch));
             if !std::mem::replace(&mut told, true) {
                 let pods = churn.iter().filter(|record| matches!(record.event, Event::PodGone { .. })).count() as u64;
-                let bytes = write(tempfile::tempdir().unwrap().path(), &churn[..]);
                 let first_pod = churn.iter().position(|record| matches!(record.event, Event::PodSeen(_))).unwrap();
-                let before = write(tempfile::tempdir().unwrap().path(), &churn[..first_pod]);
+                let size = |records: &[Record]| write(tempfile::tempdir().unwrap().path(), records);
+                let for_a_pod = |records: &[Record]| (size(records) - size(&churn[..first_pod])) / pods;
+                let is_own = |record: &&Record| {
+                    record.event.kind().starts_with("pod_") || record.event.kind() == "template_seen"
+                };
+                let own = churn[..first_pod].iter().chain(churn[first_pod..].iter().filter(is_own)).cloned();
                 println!(
-                    "\nlog/bytes_for_a_pod/{batch}_a_commit: {} from creation until it is gone",
-                    (bytes - before) / pods
+                    "\nlog/bytes_for_a_pod/{batch}_a_commit: {} for its own records, and {} with those about nodes",
+                    for_a_pod(&own.collect::<Vec<_>>()),
+                    for_a_pod(&churn),
                 );
                 let (start, day) = cluster::idle_day(100);
                 println!(
