@@ -80,7 +80,7 @@ OWNER = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "owner", "contro
 REFUSAL = _condition("PodScheduled", "False", "Unschedulable", 'no "room" \u2026\n')
 
 # The API server fills in a pod's priority, preemption policy and overhead from these, which are listed by path.
-CLASSES = {
+CLASSES: dict[str, Json] = {
     "/apis/scheduling.k8s.io/v1/priorityclasses": {
         "metadata": {"name": "placeholder"},
         "value": -5,
