@@ -1,6 +1,10 @@
 //! `tidelog simulate` and `tidelog demo`, as a user runs them.
 
-use std::{path::Path, process::Command};
+use std::{
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Command, Stdio},
+};
 
 const STOCK_OUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scenarios/health-stock-out.yaml");
 
@@ -61,4 +65,17 @@ fn the_demo_tells_of_its_incident_from_a_log_that_verifies() {
         assert!(told.contains(part), "{part} is not in:\n{told}");
     }
     tidelog(folder.path(), &["verify", "--store", "demo.db"]).unwrap();
+}
+
+#[test]
+fn a_demo_that_is_terminated_removes_its_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tidelog"));
+    command.args(["demo", "--api-address=127.0.0.1:0", "-ojson"]).env("TMPDIR", folder.path()).stdout(Stdio::piped());
+    let mut demo = command.spawn().unwrap();
+    BufReader::new(demo.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let held = folder.path().read_dir().unwrap().count();
+    Command::new("sh").args(["-c", &format!("kill {}", demo.id())]).status().unwrap();
+    assert!(demo.wait().unwrap().success());
+    assert_eq!((held, folder.path().read_dir().unwrap().count()), (1, 0));
 }

@@ -10,11 +10,13 @@ use chrono::{Days, NaiveTime, Utc};
 use super::output::Output;
 use crate::{
     api::{self, Format},
+    daemon::stop_signal,
     model::Time,
     report::Level,
     scenario::{Deed, Scenario, Transcript},
     store::{Reader, View},
 };
+use futures::future::OptionFuture;
 
 const DAY: &str = include_str!("demo.yaml");
 
@@ -50,8 +52,10 @@ pub fn main(args: Args) -> anyhow::Result<()> {
             let server = (!args.no_serve).then(|| api::serve(&args.api_address, reader)).transpose()?;
             let mut summary = super::simulate::summary(&ending, &store);
             summary["url"] = server.as_ref().map(|server| format!("http://{}", server.address())).into();
+            let stop = (!args.no_serve).then(stop_signal).transpose()?;
             writeln!(io::stdout(), "{summary}")?;
-            return if args.no_serve { Ok(()) } else { Ok(tokio::signal::ctrl_c().await?) };
+            OptionFuture::from(stop).await;
+            return Ok(());
         }
         let story = story(&scenario, &reader).await?.join("\n");
         let legend = "> is what was done to the cluster. The rest is read from tidelog's log, and ! marks a warning.";
@@ -59,12 +63,13 @@ pub fn main(args: Args) -> anyhow::Result<()> {
         if args.no_serve {
             return Ok(());
         }
-        let server = api::serve(&args.api_address, reader)?;
+        let (server, stop) = (api::serve(&args.api_address, reader)?, stop_signal()?);
         let (address, store) = (server.address(), store.display());
         writeln!(io::stdout(), "\nThe console is at http://{address} until Ctrl-C. Or, in another terminal, try:")?;
         writeln!(io::stdout(), "  curl http://{address}/v1/decisions")?;
         writeln!(io::stdout(), "  tidelog history --store {store}\n  tidelog verify --store {store}")?;
-        Ok(tokio::signal::ctrl_c().await?)
+        stop.await;
+        Ok(())
     })
 }
 

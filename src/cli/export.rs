@@ -43,11 +43,11 @@ pub fn main(Args { filter, to, anonymize, output, source }: Args) -> anyhow::Res
     ensure!(output != Some(Form::Csv), "--to writes a log: for CSV, leave it out and redirect the output");
     let progress = Progress::default();
     let fetch = async |records| source.ask("records", &records).await;
-    // On Ctrl-C the work is dropped, which removes its draft.
+    // On a signal the work is dropped, which removes its draft.
     let excerpt = super::block_on(bar::showing(&progress, async {
         tokio::select! {
             excerpt = write_excerpt(fetch, filter.window, anonymize, &to, &progress) => excerpt,
-            _ = tokio::signal::ctrl_c() => bail!("cancelled"),
+            () = crate::daemon::stop_signal()? => bail!("cancelled"),
         }
     }))?;
     Output { format: output.map_or(Format::Text, |_| Format::Json) }.print(&excerpt)

@@ -5,7 +5,6 @@ use std::{
     num::NonZeroUsize,
 };
 
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{output::Output, source::Source};
@@ -13,7 +12,6 @@ use crate::{
     api::Format,
     audit::{FOLLOW_INTERVAL, Filter, Page, Query, Row},
     report::Level,
-    store::Position,
 };
 
 const DEFAULT_LIMIT: usize = 50;
@@ -37,11 +35,6 @@ pub struct Args {
     output: Output,
 }
 
-#[derive(Deserialize)]
-struct Placed {
-    position: Position,
-}
-
 pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> anyhow::Result<()> {
     let level = match verbose {
         0 if !filter.is_narrow() => Level::Info,
@@ -52,15 +45,15 @@ pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> an
     let mut query = Query { filter, level: Some(level), ..Query::default() };
     super::block_on(async {
         // Finding where the last few begin, and then going forward, holds only one page at a time.
-        let (mut left, mut first_page) = (last.unwrap_or(0), Vec::new());
+        let (mut left, mut pages, mut first_page) = (last.unwrap_or(0), 0, Vec::new());
         while left > 0 {
             query.limit = Some(left.min(Query::MAX_LIMIT));
             let page: Page<Box<RawValue>> = source.ask("events", &query).await?;
             left = page.next.map_or(0, |_| left.saturating_sub(page.items.len()));
-            (query.cursor, first_page) = (page.next, page.items);
+            (query.cursor, pages, first_page) = (page.next, pages + 1, page.items);
         }
         let earlier = query.cursor.is_some();
-        let newest = first_page.first().map(|event| serde_json::from_str::<Placed>(event.get())).transpose()?;
+        let newest = first_page.first().map(|event| serde_json::from_str::<Row>(event.get())).transpose()?;
         query.cursor = newest.map(|it| it.position);
         let mut shown = 0;
         let mut print = |events: &[&str]| {
@@ -69,12 +62,14 @@ pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> an
             Ok(io::stdout().write_all(text.as_bytes())?)
         };
         print(&Vec::from_iter(first_page.iter().rev().map(|event| event.get())))?;
-        loop {
+        if pages != 1 || follow {
             query = source.each_page(query, &mut print).await?;
-            if !follow {
-                break;
+        }
+        if follow {
+            loop {
+                tokio::time::sleep(FOLLOW_INTERVAL).await;
+                query = source.each_page(query, &mut print).await?;
             }
-            tokio::time::sleep(FOLLOW_INTERVAL).await;
         }
         if shown == 0 {
             writeln!(io::stderr(), "Nothing in the log matches.")?;

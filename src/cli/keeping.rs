@@ -86,10 +86,10 @@ pub fn hold(HoldArgs { from, to, reason, release, store, output }: HoldArgs) -> 
 pub fn backup(BackupArgs { to, store, output }: BackupArgs) -> anyhow::Result<()> {
     super::block_on(async {
         let source = Reader::open(store.location()).await?;
-        // On Ctrl-C the work is dropped, which removes its draft.
+        // On a signal the work is dropped, which removes its draft.
         let head = tokio::select! {
             head = store::copy(&source, &to) => head?,
-            _ = tokio::signal::ctrl_c() => anyhow::bail!("cancelled"),
+            () = crate::daemon::stop_signal()? => anyhow::bail!("cancelled"),
         };
         let copy = Reader::lazy(&to)?;
         copy.read(async |view: &mut View| view.check_all().await)

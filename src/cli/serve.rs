@@ -31,7 +31,9 @@ pub fn main(Args { store, api_address, output }: Args) -> anyhow::Result<()> {
                 "Serving {location} until Ctrl-C. The console is at {url}, and {url}/openapi.json describes the API"
             )),
         };
+        let stop = crate::daemon::stop_signal()?;
         writeln!(io::stdout(), "{line}")?;
-        Ok(tokio::signal::ctrl_c().await?)
+        stop.await;
+        Ok(())
     })
 }

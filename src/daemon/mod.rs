@@ -228,7 +228,8 @@ fn abort_when_the_loop_panics() {
     }));
 }
 
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+/// Listens from this call on.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::quit())?];
     Ok(async move {
         futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;

@@ -107,9 +107,22 @@ impl<C> Decode<'_, C> for Str {
 }
 
 /// The UUID of a Kubernetes object, a run, a decision or an action.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Uid(pub Uuid);
+
+/// The order of its bytes, without a call to `memcmp`.
+impl Ord for Uid {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.as_u128().cmp(&other.0.as_u128())
+    }
+}
+
+impl PartialOrd for Uid {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl Uid {
     /// The same parts always give the same id.

@@ -33,7 +33,9 @@ pub(super) type Drawn<'a> = BTreeMap<&'a Key, u32>;
 pub(super) fn shrink(pass: &mut Pass) {
     let census = pass.census.clone();
     let mut rules = DrainRules::new(pass.world);
-    let (mut ineligible, mut candidates) = (Vec::with_capacity(census.nodes.len()), Vec::new());
+    let known = Vec::from_iter(census.memories(pass.memory));
+    let is_news = |at: usize, verdict: &NodeVerdict| !known[at].is_some_and(|known| known.verdict.same_cause(verdict));
+    let (mut ineligible, mut candidates) = (Vec::new(), Vec::new());
     let (mut destinations, allowances) = (Destinations::default(), allowance::allowances(pass));
     for at in 0..census.nodes.len() {
         match eligibility::assess(pass, &mut rules, allowances.as_deref(), at) {
@@ -43,7 +45,10 @@ pub(super) fn shrink(pass: &mut Pass) {
                 if !matches!(verdict, NodeVerdict::RetryLater { .. }) {
                     destinations.add_staying(pass, at);
                 }
-                ineligible.push((at, verdict));
+                // Most stay for the reason that they had. That matters only if it retracts a replacement.
+                if is_news(at, &verdict) || known[at].is_some_and(|known| known.succession.bought.is_some()) {
+                    ineligible.push((at, verdict));
+                }
             }
         }
     }
@@ -61,8 +66,9 @@ pub(super) fn shrink(pass: &mut Pass) {
         destinations.set_undecided(pass, takers(&turns));
         (unneeded, found) = choose(pass, &turns, destinations, verdicts);
     }
-    let mut verdicts = Verdicts::from_iter(ineligible);
-    found.into_iter().for_each(|(at, verdict)| _ = verdicts.entry(at).or_insert(verdict));
+    let mut verdicts = found;
+    verdicts.retain(|at, _| candidates.binary_search_by_key(at, |it| it.node).is_ok());
+    verdicts.extend(ineligible);
     let mut reserves = Reserve::all(pass, &unneeded);
     release::release(pass, &unneeded, drawn, allowances.as_deref(), &mut reserves, &mut verdicts);
     replacement::retract(pass, &candidates, &verdicts);
@@ -76,11 +82,8 @@ pub(super) fn shrink(pass: &mut Pass) {
             *verdict = NodeVerdict::Packed;
         }
     }
-    let known = Vec::from_iter(census.memories(pass.memory));
-    for (&at, verdict) in &verdicts {
-        if !known[at].is_some_and(|known| known.verdict.same_cause(verdict)) {
-            pass.plan.nodes.push(NodeFinding { node: census.nodes[at].node.name.clone(), verdict: verdict.clone() });
-        }
+    for (at, verdict) in verdicts.into_iter().filter(|(at, verdict)| is_news(*at, verdict)) {
+        pass.plan.nodes.push(NodeFinding { node: census.nodes[at].node.name.clone(), verdict });
     }
 }
 

@@ -141,13 +141,13 @@ impl Memory {
     }
 
     fn follow_pod(&mut self, world: &World, old: &FormerPod, time: Time) {
-        let pod = world.pods.get(&old.uid);
-        if !old.status.unbound() || pod.is_some_and(|pod| pod.status.unbound()) {
+        let pod = || world.pods.get(&old.uid);
+        if !old.status.unbound() || pod().is_some_and(|pod| pod.status.unbound()) {
             return;
         }
         let verdict = self.pods.remove(&old.uid).map(|memory| memory.verdict);
         let Some(dispute) = self.disputes.get_mut(&old.template) else { return };
-        let node = pod.and_then(|pod| world.nodes.get(pod.status.node.as_ref()?));
+        let node = pod().and_then(|pod| world.nodes.get(pod.status.node.as_ref()?));
         let is_new = |node: &Node| time < world.startup_deadline(node, &world.policy.groups);
         let trial_helped = *dispute == Dispute::Capped
             && node.is_some_and(|node| is_new(node))

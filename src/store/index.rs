@@ -19,7 +19,7 @@ use crate::{event::Record, model::Time};
 const STRETCH_RECORDS: i64 = 4096;
 const STRETCH_BATCHES: u32 = 256;
 /// How many fingerprints the database looks at for a subject, and for how many subjects.
-const WINDOW: u32 = 400;
+const WINDOW: u32 = 256;
 const MOST_SIFTED: usize = 4;
 pub const COLUMNS: &str = "first_position, last_position, first_time, last_time, subjects";
 

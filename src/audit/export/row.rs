@@ -9,7 +9,7 @@ use crate::{audit::query::write_lines, model::Uid, report::Line, store::Position
 
 #[derive(Deserialize)]
 pub struct Row {
-    position: Position,
+    pub position: Position,
     time: String,
     kind: String,
     decision: Option<Uid>,
