@@ -19,6 +19,10 @@ const LATENCY: Span = Span::millis(10);
 /// The search ends at this many feasible nodes, which is the fewest that kube-scheduler settles for.
 const ENOUGH_NODES: usize = 100;
 
+/// A pod's backoff after its first refusal, which doubles up to the longest. It ends on a whole second.
+const FIRST_BACKOFF: Span = Span::seconds(1);
+const LONGEST_BACKOFF: Span = Span::seconds(10);
+
 /// By priority, then by age.
 type Queue = BTreeMap<(Reverse<i32>, u64), Uid>;
 
@@ -26,12 +30,24 @@ type Queue = BTreeMap<(Reverse<i32>, u64), Uid>;
 pub(super) struct Scheduler {
     untried: Queue,
     refused: Queue,
+    backoffs: FxHashMap<Uid, Backoff>,
+    /// How many refusals there have been.
+    refusals: u64,
     retry: Retry,
     planned: bool,
     /// Where in the list of nodes the next search begins.
     cursor: usize,
     /// How many pods of each priority have a node.
     priorities: BTreeMap<i32, i64>,
+}
+
+/// It does not delay a pod, but lets others of its priority go first. So newcomers can take the room that it waited for.
+#[derive(Clone, Copy)]
+struct Backoff {
+    length: Span,
+    until: Time,
+    /// The number of its last refusal.
+    turn: u64,
 }
 
 /// Which refused pods may have become schedulable.
@@ -61,6 +77,7 @@ impl Scheduler {
             (Some(live), None) => {
                 self.untried.remove(&rank(live));
                 self.refused.remove(&rank(live));
+                self.backoffs.remove(&live.pod.uid);
                 if live.pod.status.nominated.is_some() {
                     self.retry_all();
                 }
@@ -92,6 +109,13 @@ impl Scheduler {
         }
     }
 
+    fn back_off(&mut self, pod: Uid, now: Time) {
+        let length = self.backoffs.get(&pod).map_or(FIRST_BACKOFF, |last| (last.length * 2).min(LONGEST_BACKOFF));
+        let until = Time((now + length).0.div_euclid(FIRST_BACKOFF.0) * FIRST_BACKOFF.0);
+        self.refusals += 1;
+        self.backoffs.insert(pod, Backoff { length, until, turn: self.refusals });
+    }
+
     pub fn has_pods_below(&self, priority: i32) -> bool {
         self.priorities.keys().next().is_some_and(|lowest| *lowest < priority)
     }
@@ -114,7 +138,7 @@ impl Cluster {
     }
 
     pub fn schedule(&mut self) {
-        let Scheduler { untried, refused, retry, planned, .. } = &mut self.scheduler;
+        let Scheduler { untried, refused, backoffs, retry, planned, .. } = &mut self.scheduler;
         let retry = std::mem::take(retry);
         let is_due = |live: &&Arc<LivePod>| match retry {
             Retry::All => true,
@@ -124,7 +148,12 @@ impl Cluster {
         };
         let again = refused.values().map(|uid| &self.pods[uid]).filter(is_due);
         let mut due: Vec<_> = again.chain(untried.values().map(|uid| &self.pods[uid])).cloned().collect();
-        due.sort_by_key(|live| (Reverse(live.priority()), live.pod.status.nominated.is_none(), live.serial));
+        due.sort_by_cached_key(|live| {
+            let backoff = backoffs.get(&live.pod.uid);
+            let until = backoff.map(|it| it.until).filter(|until| self.agenda.now < *until + FIRST_BACKOFF);
+            let turn = backoff.map_or(u64::MAX, |it| it.turn);
+            (Reverse(live.priority()), live.pod.status.nominated.is_none(), until, turn, live.serial)
+        });
         // Binding takes a pod out again.
         refused.extend(std::mem::take(untried));
         *planned = false;
@@ -192,6 +221,7 @@ impl Cluster {
     }
 
     fn refuse(&mut self, live: &LivePod, message: Str, nominated: Option<Str>) {
+        self.scheduler.back_off(live.pod.uid, self.agenda.now);
         let unscheduled = (!live.spec.behaviour.unmarked).then_some(Unscheduled::Refused { message });
         self.update_pod(live.pod.uid, |status| (status.unscheduled, status.nominated) = (unscheduled, nominated));
     }

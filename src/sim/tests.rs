@@ -150,3 +150,22 @@ fn waits_and_cost_count_from_creation_and_launch() {
     assert_eq!((tally.node_time(), tally.cost()), (Span::hours(6), Some(3_000_000)));
     assert_eq!(tally.waits, [Span::millis(70_010)]);
 }
+
+#[test]
+fn a_newcomer_overtakes_a_pod_in_backoff_but_not_one_whose_backoff_is_over() {
+    for (waited, first) in [(Span::millis(100), "late-1"), (Span::seconds(20), "early-1")] {
+        let mut sim = cluster(1);
+        for name in ["holder", "early"] {
+            deploy(&mut sim, name, 1, |pod| (pod.requests.cpu, pod.eviction.grace) = (4000, Span::ZERO));
+        }
+        deploy(&mut sim, "late", 0, |pod| pod.requests.cpu = 4000);
+        sim.cluster.scheduler.retry_all();
+        sim.cluster.settle();
+        wait(&mut sim, waited);
+        for (name, replicas) in [("holder", 0), ("late", 1)] {
+            sim.change(Change::Scale(ObjectId::new(Source::ReplicaSets, "", name), replicas)).unwrap();
+        }
+        wait(&mut sim, Span::seconds(10));
+        assert_eq!(pods_on(&sim, "pool-1"), [first]);
+    }
+}
