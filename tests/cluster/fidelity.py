@@ -5,7 +5,8 @@ within 5 %, and the direction in which waiting and evictions change. The runs ar
 
 Run it with one job: the scheduler's pace sways which group is bought, so the runs should meet the same load.
 
-RIG_SEED picks the workload. RIG_RECORDINGS names a folder in which recordings are kept, and found again.
+RIG_SEED picks the workload. RIG_FLEET is `mixed`, whose two groups differ in cores, or `even`, whose differ only in
+memory. RIG_RECORDINGS names a folder in which recordings are kept, and found again.
 """
 
 import dataclasses
@@ -21,6 +22,7 @@ from control_plane import Json
 from recording import PRIORITIES, Measures, record
 
 SEED = int(os.environ.get("RIG_SEED", 1))
+FLEET = os.environ.get("RIG_FLEET", "mixed")
 TOLERANCE = 0.05
 BASE = ["--expander=least-waste", "--scale-down-unneeded-time=8s", "--scale-down-utilization-threshold=0.5"]
 
@@ -64,7 +66,7 @@ def _compare(c: Cluster, change: str, placeholders: bool = False) -> Json:
 
 
 def _recording(c: Cluster, flags: list[str], placeholders: bool) -> tuple[Path, Measures]:
-    name = "".join([f"seed-{SEED}", "-placeholders" * placeholders, *flags])
+    name = "".join([f"{FLEET}-{SEED}", "-placeholders" * placeholders, *flags])
     folder = Path(os.environ.get("RIG_RECORDINGS", c.folder)).absolute() / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     measures = folder / "measures.json"
@@ -75,7 +77,7 @@ def _recording(c: Cluster, flags: list[str], placeholders: bool) -> tuple[Path, 
             folder.mkdir()
             cluster = Cluster(c.command, folder, tidelog=True)
             try:
-                run = record(cluster, SEED, BASE + flags, placeholders)
+                run = record(cluster, SEED, FLEET, BASE + flags, placeholders)
             finally:
                 cluster.stop()
                 shutil.rmtree(folder / "etcd", ignore_errors=True)

@@ -19,6 +19,8 @@ from manifests import bare_pod, budget, daemon_set, deployment, priorities
 SECONDS, SETTLING_SECONDS = 240, 10
 PEAK_CORES = 64  # Of each app.
 APPS = {"api": (0.9, 2), "web": (1.2, 2), "index": (1.5, 7), "model": (1.9, 4)}  # Cores and GiB of a pod.
+# Cores and GiB of the small group's nodes, and of the large one's.
+FLEETS = {"mixed": ((4, 16), (8, 24)), "even": ((6, 16), (6, 32))}
 PLACEHOLDERS = 3
 PRIORITIES = "{20: [large], 10: [small]}"
 
@@ -52,10 +54,11 @@ class Waits:
                         self._spans[pod["metadata"]["uid"]] = (first, min(last, now))
 
 
-def record(c: Cluster, seed: int, flags: list[str], placeholders: bool) -> Measures:
+def record(c: Cluster, seed: int, fleet: str, flags: list[str], placeholders: bool) -> Measures:
+    (small_cpu, small_gib), (large_cpu, large_gib) = FLEETS[fleet]
     c.boot(
-        Group("small", max=200, size=4, cpu=4, memory_gib=16, boot_seconds=5),
-        Group("large", max=200, size=1, cpu=8, memory_gib=24, boot_seconds=9),
+        Group("small", max=200, size=4, cpu=small_cpu, memory_gib=small_gib, boot_seconds=5),
+        Group("large", max=200, size=1, cpu=large_cpu, memory_gib=large_gib, boot_seconds=9),
     )
     waits = Waits(c)
     c.apply(daemon_set("agent", "100m"), budget("api", maxUnavailable=1))
