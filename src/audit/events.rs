@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     event::{Event, Record},
-    model::{Time, Uid},
+    model::{Action, Time, Uid},
     report::{Level, Line},
     store::{DECISION_KINDS, Entry, Position, Reader, Trouble, View},
 };
@@ -68,9 +68,14 @@ impl fmt::Display for EventAccount {
     }
 }
 
-fn decision_of(event: &Event) -> Option<Uid> {
+/// A delete that is asked about for one of its nodes follows from the decision about that node.
+fn decision_of(event: &Event, node: Option<&str>) -> Option<Uid> {
     match event {
         Event::Decided(decision) => Some(decision.id),
+        Event::Intended(intent) if let Action::Delete { members, .. } = &intent.action => {
+            let asked = members.iter().find(|member| member.node.as_deref() == node);
+            asked.and_then(|member| member.decision).or(intent.decision)
+        }
         Event::Intended(intent) => intent.decision,
         Event::Inspected { decision, .. } | Event::RemovalEnded { decision, .. } => Some(*decision),
         _ => None,
@@ -110,7 +115,12 @@ pub(super) async fn events(reader: &Reader, query: &Query, now: Time) -> Result<
         let mut items = Vec::new();
         for Entry { position, record } in entries {
             let lines = lines(view, &record, &focus, level).await?;
-            items.push(EventAccount { position, decision: decision_of(&record.event), lines, record });
+            items.push(EventAccount {
+                position,
+                decision: decision_of(&record.event, query.filter.node.as_deref()),
+                lines,
+                record,
+            });
         }
         Ok(Page { items, next, head })
     };

@@ -622,6 +622,8 @@ async fn a_delete_that_several_decisions_share_is_in_the_account_of_each() {
         assert!(members.iter().any(|member| member.node.as_ref() == Some(&node)), "{account}");
         assert_eq!(Vec::from_iter(delete.outcomes.iter().map(|it| &it.data)), [&Outcome::Done]);
         sizes.push(members.len());
+        let about = serde_json::json!({ "node": node, "kind": "intended", "limit": 1 });
+        assert_eq!(played.ask(serde_json::from_value::<Events>(about).unwrap()).await.items[0].decision, Some(id));
     }
     assert_eq!(sizes, [1, 2, 2]);
 }

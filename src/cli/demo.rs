@@ -6,6 +6,7 @@ use std::{
 };
 
 use chrono::{Days, NaiveTime, Utc};
+use futures::future::OptionFuture;
 
 use super::output::Output;
 use crate::{
@@ -16,7 +17,6 @@ use crate::{
     scenario::{Deed, Scenario, Transcript},
     store::{Reader, View},
 };
-use futures::future::OptionFuture;
 
 const DAY: &str = include_str!("demo.yaml");
 

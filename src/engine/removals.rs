@@ -9,7 +9,7 @@ use crate::{
     event::Event,
     model::*,
     plan::{Clock, DrainRules},
-    state::{RESTARTED, SETTLING_TIME, View, World},
+    state::{Group, RESTARTED, SETTLING_TIME, View, World},
 };
 
 /// A delete is sent only this soon after the consistent read that cleared it.
@@ -93,8 +93,13 @@ impl Removals {
                     self.end(log, node, failure);
                 }
             }
-            Action::Delete { members, .. } if !matches!(outcome, Outcome::Unknown(_)) => {
-                members.iter().filter_map(|it| it.node.as_ref()).for_each(|node| self.end(log, node, failure.clone()));
+            Action::Delete { resize, members } if !matches!(outcome, Outcome::Unknown(_)) => {
+                for Member { instance, node, .. } in members {
+                    // Where a cloud takes a call for each, it may have stopped half-way.
+                    let group = log.state.world.groups.get(&resize.group).filter(|_| *outcome == Outcome::Lost);
+                    let went = group.is_some_and(|group| is_going(group, instance));
+                    node.iter().for_each(|node| self.end(log, node, failure.clone().filter(|_| !went)));
+                }
             }
             _ => {}
         }
@@ -213,8 +218,18 @@ impl Removals {
 
     /// One call for all the cleared nodes, in the name of the decision that has waited longest.
     fn delete(&mut self, log: &mut Recorder, group: &Str) {
-        let drains = self.ready(log, group, |progress| progress.cleared.is_some());
-        let Some(decision) = drains.iter().min_by_key(|drain| drain.since).map(|drain| drain.decision) else { return };
+        let mut drains = self.ready(log, group, |progress| progress.cleared.is_some());
+        drains.sort_by_key(|drain| drain.since);
+        // One that the cloud will not part with must not fail the others again.
+        let has_failed = |drain: &Drain| {
+            log.state.memory.nodes.get(&drain.removal.node).is_some_and(|memory| memory.failed_removal.is_some())
+        };
+        if let Some(at) =
+            drains.iter().position(has_failed).filter(|_| !log.state.world.options(Some(group)).zero_or_max)
+        {
+            drains.truncate(at.max(1));
+        }
+        let Some(decision) = drains.first().map(|drain| drain.decision) else { return };
         let census = log.state.census(log.now);
         let standing = census.group(group).expect("a group that is not in doubt is in the census");
         if standing.live() < standing.bounds.min + drains.len() as u32 {
@@ -244,6 +259,10 @@ fn occupant(log: &mut Recorder, clock: &mut Clock, node: &Str) -> Option<PodRef>
     pods.filter(|pod| rules.fate(clock, pod, world.template(pod)).needs_draining()).map(|pod| world.pod_ref(pod)).min()
 }
 
+fn is_going(group: &Group, instance: &str) -> bool {
+    group.instance(instance).is_none_or(|state| *state == InstanceState::Deleting)
+}
+
 fn is_in_doubt(world: &World, group: &str) -> bool {
     world.grow_only.is_some() || !world.watching() || !world.groups.get(group).is_some_and(|group| group.readable())
 }
@@ -260,7 +279,7 @@ fn still_removable<'n>(
     let reopened = *stage >= Stage::Evicting && node.closure.as_ref().is_some_and(|closure| closure.lifted);
     if reopened || node.provider_id != removal.instance || node.scale_down_disabled || recovered || is_shared {
         Err(Abandonment::NodeChanged)
-    } else if group.instance(&removal.instance).is_none_or(|state| *state == InstanceState::Deleting) {
+    } else if is_going(group, &removal.instance) {
         Err(Abandonment::NodeGone)
     } else if world.brake.on_shrinking(&removal.group).is_some() {
         Err(Abandonment::Paused)

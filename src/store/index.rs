@@ -117,7 +117,7 @@ pub async fn ruled_out(
     search: &Search<'_>,
     within: &RangeInclusive<Position>,
 ) -> Result<Vec<(Position, Position)>, Trouble> {
-    let touching = "FROM stretches WHERE last_position >= $1 AND last_position <= \
+    let touching = "FROM stretches WHERE last_position >= $1 AND first_position <= $2 AND last_position <= \
                     coalesce((SELECT min(last_position) FROM stretches WHERE last_position >= $2), $2)";
     let subjects = if search.subjects.is_empty() { "CASE WHEN FALSE THEN subjects END" } else { "subjects" };
     // One row spans all that are looked at, unless some are missing among them. The others may hold a match.

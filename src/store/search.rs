@@ -111,6 +111,9 @@ impl View {
         for [(opened, since, restated_until), (next, until, _)] in
             search.order.arrange(segments.array_windows().copied().collect())
         {
+            // Segments that have expired have no row, so the one before them would seem to go on.
+            let expired = lapses.iter().find(|lapse| lapse.has_expired && opened < *lapse.positions.start());
+            let next = expired.map_or(next, |lapse| next.min(*lapse.positions.start()));
             let within = first.max(opened)..=last.min(next - 1);
             if within.is_empty() || until < search.times.start.0 || since >= search.times.end.0 {
                 continue;
