@@ -49,6 +49,8 @@ pub(super) struct LivePod {
     pub spec: Arc<PodSpec>,
     /// Rises with each pod and node created.
     pub serial: u64,
+    /// When it last became ready, or else was created.
+    pub since: Time,
     /// Its controller, and the slot that it fills there.
     pub owner: Option<(ObjectId, u64)>,
 }
@@ -131,7 +133,7 @@ impl Cluster {
         pod.status.node = spec.node.clone();
         pod.status.unscheduled = spec.gated.then_some(Unscheduled::Gated);
         self.serials += 1;
-        self.store_pod(None, LivePod { pod, spec, serial: self.serials, owner });
+        self.store_pod(None, LivePod { pod, spec, serial: self.serials, since: self.agenda.now, owner });
         uid
     }
 
@@ -163,6 +165,9 @@ impl Cluster {
         let Some(before) = self.pods.get(&uid).cloned() else { return };
         let mut after = LivePod::clone(&before);
         edit(&mut after.pod.status);
+        if after.pod.status.ready && !before.pod.status.ready {
+            after.since = self.agenda.now;
+        }
         if after.pod.status != before.pod.status {
             self.store_pod(Some(&before), after);
         }

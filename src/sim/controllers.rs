@@ -173,20 +173,21 @@ impl Cluster {
         let controller = &self.controllers.all[id];
         let (held, wanted, made) = (controller.slots.len(), controller.wanted(), controller.made);
         if held > wanted {
-            self.shed(controller.slots.values().copied().collect(), held - wanted);
+            // The newest go first, so that a scenario's author can tell which.
+            self.shed(controller.slots.values().copied().collect(), held - wanted, |live| Reverse(live.serial));
         }
         for slot in (made + 1..).take(wanted.saturating_sub(held)) {
             self.fill(id, slot, Pod { name: format!("{}-{slot}", id.key.name).into(), ..Pod::default() });
         }
     }
 
-    /// Deletes in the ReplicaSet controller's order: the least far along, then the most crowded, then the newest.
-    pub fn shed(&mut self, mut pods: Vec<Uid>, surplus: usize) {
+    /// Deletes in the ReplicaSet controller's order: the least far along, then the most crowded, then by `age`.
+    pub fn shed<K: Ord>(&mut self, mut pods: Vec<Uid>, surplus: usize, age: impl Fn(&LivePod) -> K) {
         pods.sort_by_cached_key(|uid| {
             let live = &self.pods[uid];
             let host = live.pod.status.node.as_ref().and_then(|node| self.hosts.get(node));
             let crowd = host.map_or(0, |host| self.replicas.on_host(live.pod.template, host));
-            (host.is_some(), live.pod.status.ready, Reverse(crowd), Reverse(live.serial))
+            (host.is_some(), live.pod.status.ready, Reverse(crowd), age(live))
         });
         pods[..surplus].iter().for_each(|uid| self.delete_pod(*uid, None, None));
     }

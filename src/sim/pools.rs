@@ -127,7 +127,8 @@ impl Cluster {
             let standing = &self.pools.all[&name];
             let (held, wanted) = (standing.pods.len(), standing.wanted as usize);
             if held > wanted {
-                self.shed(standing.pods.values().copied().collect(), held - wanted);
+                let now = self.agenda.now;
+                self.shed(standing.pods.values().copied().collect(), held - wanted, |live| rough_age(live, now));
             } else if wanted == 0 {
                 self.pools.all.remove(&name);
             }
@@ -149,4 +150,10 @@ impl Cluster {
 /// No real controller is a pod, so this cannot name one.
 fn owner(pool: &Str) -> ObjectId {
     ObjectId::new(Source::Pods, "", pool.clone())
+}
+
+/// The controller tells ages apart only by their power of two in nanoseconds, and then goes by uid. That leaves more
+/// nodes half empty than taking the very newest would.
+fn rough_age(live: &LivePod, now: Time) -> (Option<u32>, Uid) {
+    ((now - live.since).to_std().as_nanos().checked_ilog2(), live.pod.uid)
 }
