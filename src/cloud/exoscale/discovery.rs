@@ -58,7 +58,9 @@ impl Discovery {
     /// One node's pool accounts for all of its members. Returns the fault of a node that could not be traced.
     async fn trace_nodes(&mut self, cloud: &Exoscale) -> Result<Option<Fault>, Fault> {
         let (nodes, mut doubt) = (cloud.roster.instances().await?, None);
-        self.owners.retain(|instance, _| nodes.contains(instance));
+        // Members whose nodes are yet to join are kept, or each scan in which some do would look one up.
+        let in_use: BTreeSet<_> = nodes.iter().filter_map(|node| self.owners.get(node)?.clone()).collect();
+        self.owners.retain(|id, pool| nodes.contains(id) || pool.as_ref().is_some_and(|it| in_use.contains(it)));
         for node in &nodes {
             let Some(id) = node.strip_prefix(PREFIX).filter(|_| !self.owners.contains_key(node)) else { continue };
             let manager = match cloud.client.json::<api::Instance>(cloud.get("get-instance", &["instance", id])).await {
@@ -73,6 +75,7 @@ impl Discovery {
             if let Some(id) = &pool
                 && let Ok(Ok(found)) = timeout(POOL_DEADLINE, cloud.pool(id)).await
             {
+                self.owners.retain(|id, owner| *owner != pool || nodes.contains(id));
                 self.owners.extend(found.instances.iter().map(|member| (provider_id(&member.id), pool.clone())));
             }
             self.owners.insert(node.clone(), pool);
