@@ -16,7 +16,7 @@ use crate::{
     report::scrub,
 };
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 
 #[derive(Clone)]
 pub struct Api {
@@ -54,16 +54,14 @@ impl Api {
         Self { limiter: Arc::new(limiter), ..self.clone() }
     }
 
-    /// A consistent read, since it names no resource version.
     pub async fn get_text(&self, path: &str) -> Result<String, CallError> {
-        self.turn().await?;
-        self.call(Method::GET, path, Vec::new(), JSON).await
+        text(self.get(path, JSON).await?)
     }
 
-    /// As `get_text`, for a list of pods. It may hold only the fields that the decoder reads.
-    pub async fn get_pods(&self, path: &str) -> Result<String, CallError> {
+    /// A consistent read, since it names no resource version.
+    pub async fn get(&self, path: &str, accept: &str) -> Result<Vec<u8>, CallError> {
         self.turn().await?;
-        self.call(Method::GET, path, Vec::new(), &format!("{}, {JSON}", protobuf::MEDIA_TYPE)).await
+        self.call(Method::GET, path, Vec::new(), accept).await
     }
 
     /// `None` if there is no such object.
@@ -99,7 +97,7 @@ impl Api {
     /// A question that is put as a new object.
     pub async fn post(&self, path: &str, object: &Value) -> Result<String, CallError> {
         self.turn().await?;
-        self.call(Method::POST, path, object.to_string().into_bytes(), JSON).await
+        text(self.call(Method::POST, path, object.to_string().into_bytes(), JSON).await?)
     }
 
     /// Opens a watch, which needs no turn: there is only one for each kind.
@@ -116,8 +114,8 @@ impl Api {
         Ok(())
     }
 
-    async fn call(&self, method: Method, path: &str, body: Vec<u8>, accept: &str) -> Result<String, CallError> {
-        within(self.deadline, async { text(self.send(method, path, body, accept).await?).await }).await
+    async fn call(&self, method: Method, path: &str, body: Vec<u8>, accept: &str) -> Result<Vec<u8>, CallError> {
+        within(self.deadline, async { read_all(self.send(method, path, body, accept).await?).await }).await
     }
 
     async fn send(&self, method: Method, path: &str, body: Vec<u8>, accept: &str) -> Result<Body, CallError> {
@@ -132,7 +130,7 @@ impl Api {
         }
         // What stands in front of the API server may answer with anything.
         let foreign = |_| Status { message: format!("HTTP {}", head.status), ..Status::default() };
-        let status = serde_json::from_str(&text(body).await?).unwrap_or_else(foreign);
+        let status = serde_json::from_str(&text(read_all(body).await?)?).unwrap_or_else(foreign);
         Err(Status { code: head.status.as_u16(), ..status }.into())
     }
 }
@@ -162,13 +160,17 @@ pub async fn within<T>(limit: Duration, call: impl Future<Output = Result<T, Cal
     timeout(limit, call).await.map_err(late)?
 }
 
-async fn text(mut body: Body) -> Result<String, CallError> {
-    let mut bytes = Vec::new();
-    while read_more(&mut body, &mut bytes).await? {}
-    match protobuf::to_json(&bytes) {
-        Some(json) => json.map_err(CallError::unreadable),
+fn text(bytes: Vec<u8>) -> Result<String, CallError> {
+    match protobuf::Answer::parse(&bytes) {
+        Some(answer) => answer.map(|answer| answer.json).map_err(CallError::unreadable),
         None => String::from_utf8(bytes).map_err(CallError::unreadable),
     }
+}
+
+async fn read_all(mut body: Body) -> Result<Vec<u8>, CallError> {
+    let mut bytes = Vec::new();
+    while read_more(&mut body, &mut bytes).await? {}
+    Ok(bytes)
 }
 
 /// Appends the next part of a body. False at its end.

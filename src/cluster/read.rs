@@ -5,11 +5,11 @@ use serde_json::value::RawValue;
 
 use super::{
     Cluster,
-    api::{Api, CallError, collection, node_path, parse},
+    api::{Api, CallError, JSON, collection, node_path, parse},
 };
 use crate::{
     engine::{Input, Inspection, NodeIdentity},
-    manifest::Decoder,
+    manifest::{Decoder, protobuf},
     model::*,
 };
 
@@ -46,7 +46,7 @@ impl Cluster {
         let mut pages = Pages::new(&self.api, source, selection);
         while let Some(page) = pages.next().await? {
             for json in page {
-                picked.extend(pick(decode(&mut decoder, json.get())?));
+                picked.extend(pick(decode(&mut decoder, json?.get())?));
             }
         }
         Ok(picked)
@@ -76,9 +76,18 @@ pub struct Pages<'a> {
     pub resource_version: String,
 }
 
+/// Its objects, as JSON. A pod may hold only the fields that the decoder reads.
+pub type Page = Box<dyn Iterator<Item = Result<Box<RawValue>, CallError>> + Send>;
+
+/// A bookmark, or a list without its items.
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub metadata: ListMetadata,
+}
+
 /// `items` and the version have no default, so that some other answer is never taken for an empty list.
 #[derive(Deserialize)]
-struct Page {
+struct List {
     metadata: ListMetadata,
     #[serde(deserialize_with = "Option::deserialize")]
     items: Option<Vec<Box<RawValue>>>,
@@ -96,17 +105,25 @@ impl<'a> Pages<'a> {
         Self { api, source, selection, token: Some(String::new()), resource_version: String::new() }
     }
 
-    pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, CallError> {
+    pub async fn next(&mut self) -> Result<Option<Page>, CallError> {
         // A token is base64 of the kind that is safe in a URL.
         let Some(token) = &self.token else { return Ok(None) };
         let path = format!("{}&limit=500&continue={token}", self.selection);
-        let text = match self.source {
-            Source::Pods => self.api.get_pods(&path).await?,
-            _ => self.api.get_text(&path).await?,
+        let accept = if self.source == Source::Pods { &format!("{}, {JSON}", protobuf::MEDIA_TYPE) } else { JSON };
+        let bytes = self.api.get(&path, accept).await?;
+        let (metadata, page): (_, Page) = match protobuf::Answer::parse(&bytes) {
+            Some(answer) => {
+                let answer = answer.map_err(CallError::unreadable)?;
+                let Versioned { metadata } = parse(&answer.json)?;
+                (metadata, Box::new(answer.pods().map(|pod| pod.map_err(CallError::unreadable))))
+            }
+            None => {
+                let List { metadata, items } = serde_json::from_slice(&bytes).map_err(CallError::unreadable)?;
+                (metadata, Box::new(items.into_iter().flatten().map(Ok)))
+            }
         };
-        let page: Page = parse(&text)?;
-        self.token = page.metadata.r#continue.filter(|token| !token.is_empty());
-        self.resource_version = page.metadata.resource_version;
-        Ok(Some(page.items.unwrap_or_default()))
+        self.token = metadata.r#continue.filter(|token| !token.is_empty());
+        self.resource_version = metadata.resource_version;
+        Ok(Some(page))
     }
 }

@@ -17,7 +17,7 @@ use tokio::{
 use super::{
     Cluster, Complaint,
     api::{Api, CallError, Status, parse, read_more, within},
-    read::{ListMetadata, Pages, selection},
+    read::{Page, Pages, Versioned, selection},
 };
 use crate::{
     engine::Input,
@@ -194,7 +194,7 @@ impl Watch {
             let WatchEvent { r#type, object } = parse(line)?;
             self.version = Some(match r#type {
                 Change::Error => return Err(parse::<Status>(object.get())?.into()),
-                Change::Bookmark => parse::<Bookmark>(object.get())?.metadata.resource_version,
+                Change::Bookmark => parse::<Versioned>(object.get())?.metadata.resource_version,
                 Change::Added | Change::Modified | Change::Deleted => {
                     let mut decoded = self.feed.decode(object)?;
                     self.feed.send_brake(object).await;
@@ -225,11 +225,6 @@ enum Change {
     Error,
 }
 
-#[derive(Deserialize)]
-struct Bookmark {
-    metadata: ListMetadata,
-}
-
 struct Feed {
     /// For the watch of namespaces, the one that carries the brake.
     home: Option<String>,
@@ -239,8 +234,11 @@ struct Feed {
 }
 
 impl Feed {
-    async fn send_page(&mut self, page: Vec<Box<RawValue>>) -> Result<(), CallError> {
+    async fn send_page(&mut self, page: Page) -> Result<(), CallError> {
         for object in page {
+            // The same thread must send the request for the next page, and take in its answer.
+            tokio::task::yield_now().await;
+            let object = object?;
             let input = self.decode(&object)?.input;
             self.send_brake(&object).await;
             self.send(input).await;

@@ -49,8 +49,11 @@ fn main() -> anyhow::Result<()> {
 fn print_pods() -> anyhow::Result<()> {
     let mut answer = Vec::new();
     std::io::stdin().read_to_end(&mut answer)?;
-    let json = protobuf::to_json(&answer).transpose()?.map_or(answer, String::into_bytes);
-    for item in serde_json::from_slice::<List>(&json)?.items {
+    let items = match protobuf::Answer::parse(&answer) {
+        Some(answer) => answer?.pods().collect::<Result<_, _>>()?,
+        None => serde_json::from_slice::<List>(&answer)?.items,
+    };
+    for item in items {
         println!("{:?}", Decoder::new(Source::Pods).decode(item.get())?);
     }
     Ok(())

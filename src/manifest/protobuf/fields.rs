@@ -24,10 +24,7 @@ const PRESENCE: Form = Object(&[]);
 
 pub const STATUS: Fields = &[(3, "message", Text), (4, "reason", Text), (6, "code", Number)];
 
-pub const POD_LIST: Fields = &[
-    (1, "metadata", Object(&[(2, "resourceVersion", Text), (3, "continue", Text)])),
-    (2, "items", List(&Object(POD))),
-];
+pub const LIST: Fields = &[(1, "metadata", Object(&[(2, "resourceVersion", Text), (3, "continue", Text)]))];
 
 pub const POD: Fields = &[(1, "metadata", METADATA), (2, "spec", POD_SPEC), (3, "status", POD_STATUS)];
 

@@ -1,7 +1,6 @@
 //! Kubernetes' protobuf as JSON, so that one decoder reads both.
 //!
-//! The API server encodes a list of pods several times quicker as protobuf, and here what tidelog does not use is
-//! stepped over, however long it is.
+//! Protobuf costs the API server less to encode, and here what tidelog does not use is stepped over, however long it is.
 
 mod fields;
 #[cfg(test)]
@@ -13,6 +12,7 @@ use serde::{
     Serialize, Serializer,
     ser::{Error, SerializeMap},
 };
+use serde_json::value::RawValue;
 
 use self::fields::{Fields, Form};
 use super::ManifestError;
@@ -20,18 +20,37 @@ use super::ManifestError;
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";
 
-/// `None` unless it is protobuf. That must be a `PodList`, or the `Status` that refuses one.
-pub fn to_json(answer: &[u8]) -> Option<Result<String, ManifestError>> {
-    let transcode = |envelope| {
-        let envelope = Message::parse(envelope)?;
-        let fields = match Message::parse(envelope.bytes(1)?)?.bytes(2)? {
-            b"PodList" => fields::POD_LIST,
-            b"Status" => fields::STATUS,
-            _ => return Err(ManifestError::new("it is neither a PodList nor a Status")),
+/// A `PodList`, or the `Status` that refuses one.
+pub struct Answer {
+    /// All but the list's items.
+    pub json: String,
+    pods: Vec<Vec<u8>>,
+}
+
+impl Answer {
+    /// `None` unless it is protobuf.
+    pub fn parse(answer: &[u8]) -> Option<Result<Self, ManifestError>> {
+        let open = |envelope| {
+            let envelope = Message::parse(envelope)?;
+            let body = envelope.bytes(2)?;
+            let (fields, pods) = match Message::parse(envelope.bytes(1)?)?.bytes(2)? {
+                b"PodList" => (fields::LIST, Message::parse(body)?.all(2).map(|pod| Ok(pod.bytes()?.into())).collect()),
+                b"Status" => (fields::STATUS, Ok(Vec::new())),
+                _ => return Err(ManifestError::new("it is neither a PodList nor a Status")),
+            };
+            Ok(Self { json: transcode(fields, body)?.get().into(), pods: pods? })
         };
-        serde_json::to_string(&Typed(Form::Object(fields), Wire::Bytes(envelope.bytes(2)?))).map_err(ManifestError::new)
-    };
-    answer.strip_prefix(MAGIC).map(transcode)
+        answer.strip_prefix(MAGIC).map(open)
+    }
+
+    /// Each is transcoded only when it is taken.
+    pub fn pods(self) -> impl Iterator<Item = Result<Box<RawValue>, ManifestError>> {
+        self.pods.into_iter().map(|pod| transcode(fields::POD, &pod))
+    }
+}
+
+fn transcode(fields: Fields, message: &[u8]) -> Result<Box<RawValue>, ManifestError> {
+    serde_json::value::to_raw_value(&Typed(Form::Object(fields), Wire::Bytes(message))).map_err(ManifestError::new)
 }
 
 #[derive(Clone, Copy)]

@@ -23,8 +23,10 @@ fn list(pods: &[Vec<u8>]) -> Vec<u8> {
     answer("PodList", &[field(1, &field(2, b"7")), items].concat())
 }
 
-fn transcoded(answer: &[u8]) -> Value {
-    serde_json::from_str(&to_json(answer).unwrap().unwrap()).unwrap()
+fn transcoded(answer: &[u8]) -> Result<(Value, Vec<Value>), ManifestError> {
+    let answer = Answer::parse(answer).unwrap()?;
+    let head = serde_json::from_str(&answer.json).unwrap();
+    Ok((head, answer.pods().map(|pod| Ok(serde_json::from_str(pod?.get()).unwrap())).collect::<Result<_, _>>()?))
 }
 
 #[test]
@@ -33,27 +35,27 @@ fn text_stays_text_and_unknown_fields_are_stepped_over() {
     let fixed_width = [0xfd, 0x01, 1, 2, 3, 4];
     let metadata =
         [&label(b"a\"}", b"\xff\n"), &field(99, b"new"), &fixed_width[..], &field(8, b""), &label(b"b", b"")];
-    let read = &transcoded(&list(&[field(1, &metadata.concat())]))["items"][0]["metadata"];
+    let read = &transcoded(&list(&[field(1, &metadata.concat())])).unwrap().1[0]["metadata"];
     assert_eq!(read["labels"], json!({"a\"}": "\u{fffd}\n", "b": ""}));
     assert_eq!(read.get("creationTimestamp"), Some(&Value::Null));
 }
 
 #[test]
-fn an_empty_list_has_items_and_a_refusal_its_reason() {
-    assert_eq!(transcoded(&list(&[])), json!({"metadata": {"resourceVersion": "7"}, "items": []}));
-    assert_eq!(transcoded(&answer("Status", &field(4, b"Expired"))), json!({"reason": "Expired"}));
-    assert_eq!(to_json(b"{}"), None);
+fn an_empty_list_has_its_version_and_a_refusal_its_reason() {
+    assert_eq!(transcoded(&list(&[])), Ok((json!({"metadata": {"resourceVersion": "7"}}), vec![])));
+    assert_eq!(transcoded(&answer("Status", &field(4, b"Expired"))), Ok((json!({"reason": "Expired"}), vec![])));
+    assert!(Answer::parse(b"{}").is_none());
 }
 
 #[test]
 fn a_cut_or_foreign_answer_is_never_a_shorter_list() {
     let whole = list(&[field(1, &field(1, b"a")), field(1, &field(1, b"b"))]);
     for length in MAGIC.len()..whole.len() {
-        let read = to_json(&whole[..length]).unwrap();
-        assert!(!read.as_ref().is_ok_and(|json| json.contains("resourceVersion")), "{length}: {read:?}");
+        let read = transcoded(&whole[..length]);
+        assert!(!read.as_ref().is_ok_and(|(head, _)| head.get("metadata").is_some()), "{length}: {read:?}");
     }
-    assert!(to_json(&answer("NodeList", b"")).unwrap().is_err());
-    assert!(to_json(&list(&[vec![0x08, 1]])).unwrap().is_err());
+    assert!(transcoded(&answer("NodeList", b"")).is_err());
+    assert!(transcoded(&list(&[vec![0x08, 1]])).is_err());
 }
 
 /// Leads a deserializer down a path, and notes the fields of the struct at its end.
