@@ -8,7 +8,7 @@ use super::{
     sql, subject,
 };
 use crate::{
-    event::{Event, Record},
+    event::{Event, Record, Run},
     model::{Intent, Time, Uid},
 };
 
@@ -223,14 +223,14 @@ impl View {
 
     /// Whether the log is one of shadow runs; `None` until a run has started.
     pub async fn is_shadow(&mut self) -> Result<Option<bool>, Trouble> {
+        Ok(self.last_run().await?.map(|run| run.shadow))
+    }
+
+    pub(super) async fn last_run(&mut self) -> Result<Option<Box<Run>>, Trouble> {
         let search = Search { subjects: vec![vec![Subject::Kind("started")]], restated: true, ..Search::default() };
-        let mut shadow = None;
-        let take = |entry: Entry| {
-            shadow = Some(matches!(entry.record.event, Event::Started(run) if run.shadow));
-            false
-        };
-        self.events(&search, take).await?;
-        Ok(shadow)
+        let mut last = None;
+        self.events(&search, |entry| last.replace(entry.record.event).is_some()).await?;
+        Ok(if let Some(Event::Started(run)) = last { Some(run) } else { None })
     }
 
     /// Those that still have their observations, oldest first.

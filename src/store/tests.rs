@@ -284,6 +284,11 @@ async fn foreign_and_newer_files_are_left_alone() {
     Writer::open(&log.path, uid(9)).await.unwrap().close().await.unwrap();
     assert_eq!(log.refusal().await, Trouble::OtherCluster { found: uid(9), expected: uid(0) });
 
+    let run = Event::Started(Box::new(crate::event::Run { cluster: uid(0), ..Default::default() }));
+    let log = Log::of(&[at(1000, [run])]).await;
+    log.edit(&format!("UPDATE meta SET cluster = '{}'", uid(1))).await;
+    assert!(matches!(log.refusal().await, Trouble::Damaged(_)));
+
     for edit in ["UPDATE meta SET format = 99", "UPDATE _sqlx_migrations SET version = version + 90"] {
         let log = Log::of(&story()).await;
         log.edit(edit).await;

@@ -261,6 +261,10 @@ impl Tip {
 async fn inspect(location: &Location, cluster: Uid, shadow: bool) -> Result<(), Trouble> {
     let (mut view, _) = View::open(location).await?;
     let check = async {
+        // A log of another cluster ends the process, and a flipped bit in the id must not.
+        if view.meta.cluster != cluster && matches!(view.last_run().await, Ok(Some(run)) if run.cluster == cluster) {
+            return Err(Trouble::Damaged("the id of its cluster was changed".into()));
+        }
         require_cluster(&view.meta, cluster)?;
         if view.connection.is_sqlite() {
             sqlite::check_tables(&mut view.connection, view.meta.schema).await?;
