@@ -223,8 +223,7 @@ fn shows(size: &GroupSize, action: &Action) -> bool {
         Action::Grow(resize) => size.target >= resize.to,
         Action::Cancel(resize) => size.target <= resize.to,
         Action::Delete { resize, members } => {
-            let is_going =
-                |it: &Member| size.instances.get(&it.instance).is_none_or(|it| *it == InstanceState::Deleting);
+            let is_going = |member: &Member| size.is_going(&member.instance);
             // A lower target that still has room for every instance is someone else's doing.
             let live = size.instances.values().filter(|it| **it != InstanceState::Deleting).count();
             members.iter().all(is_going) || (size.target <= resize.to && live != size.target as usize)

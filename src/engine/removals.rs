@@ -9,7 +9,7 @@ use crate::{
     event::Event,
     model::*,
     plan::{Clock, DrainRules},
-    state::{Group, RESTARTED, SETTLING_TIME, View, World},
+    state::{RESTARTED, SETTLING_TIME, View, World},
 };
 
 /// A delete is sent only this soon after the consistent read that cleared it.
@@ -97,7 +97,7 @@ impl Removals {
                 for Member { instance, node, .. } in members {
                     // Where a cloud takes a call for each, it may have stopped half-way.
                     let group = log.state.world.groups.get(&resize.group).filter(|_| *outcome == Outcome::Lost);
-                    let went = group.is_some_and(|group| is_going(group, instance));
+                    let went = group.is_some_and(|group| group.is_going(instance));
                     node.iter().for_each(|node| self.end(log, node, failure.clone().filter(|_| !went)));
                 }
             }
@@ -259,10 +259,6 @@ fn occupant(log: &mut Recorder, clock: &mut Clock, node: &Str) -> Option<PodRef>
     pods.filter(|pod| rules.fate(clock, pod, world.template(pod)).needs_draining()).map(|pod| world.pod_ref(pod)).min()
 }
 
-fn is_going(group: &Group, instance: &str) -> bool {
-    group.instance(instance).is_none_or(|state| *state == InstanceState::Deleting)
-}
-
 fn is_in_doubt(world: &World, group: &str) -> bool {
     world.grow_only.is_some() || !world.watching() || !world.groups.get(group).is_some_and(|group| group.readable())
 }
@@ -279,7 +275,7 @@ fn still_removable<'n>(
     let reopened = *stage >= Stage::Evicting && node.closure.as_ref().is_some_and(|closure| closure.lifted);
     if reopened || node.provider_id != removal.instance || node.scale_down_disabled || recovered || is_shared {
         Err(Abandonment::NodeChanged)
-    } else if is_going(group, &removal.instance) {
+    } else if group.is_going(&removal.instance) {
         Err(Abandonment::NodeGone)
     } else if world.brake.on_shrinking(&removal.group).is_some() {
         Err(Abandonment::Paused)

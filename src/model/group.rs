@@ -143,6 +143,12 @@ pub struct GroupSize {
     pub parked: BTreeSet<Str>,
 }
 
+impl GroupSize {
+    pub fn is_going(&self, instance: &str) -> bool {
+        self.instances.get(instance).is_none_or(|state| *state == InstanceState::Deleting)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum InstanceState {
@@ -173,6 +179,10 @@ impl Fault {
     pub fn other(code: impl Into<Str>, message: impl Into<Str>) -> Self {
         Self { kind: FaultKind::Other, code: code.into(), message: message.into() }
     }
+
+    pub fn unreachable(self) -> Self {
+        Self { kind: FaultKind::Unreachable, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]
@@ -185,7 +195,7 @@ pub enum FaultKind {
     /// A stock-out. From `externalgrpc`, which does not tell them apart, also a quota.
     #[n(1)]
     OutOfResources,
-    /// The call never reached the provider, or was turned away for the moment, so it says nothing about the group.
+    /// The provider could not be reached, went away, or turned the call away for now. It says nothing about the group.
     #[n(2)]
     Unreachable,
     /// A limit of the account, which only its owner can have raised.

@@ -134,6 +134,11 @@ pub struct GroupMemory {
     /// Launches up to this time have been reported as slow.
     #[n(23)]
     pub slow_until: Option<Time>,
+    /// A write was lost with its connection, and none has taken effect since.
+    #[n(24)]
+    #[cbor(skip_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode, Serialize, JsonSchema)]

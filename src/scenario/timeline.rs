@@ -103,6 +103,7 @@ struct SnagEntry {
 enum SnagKind {
     Refused,
     Unreachable,
+    Broken,
     Lost,
     LostReply,
     Late(Duration),
@@ -210,6 +211,7 @@ impl SnagEntry {
         let snag = match self.is {
             SnagKind::Refused => Snag::Refused,
             SnagKind::Unreachable => Snag::Unreachable,
+            SnagKind::Broken => Snag::Broken,
             SnagKind::Lost => Snag::Lost,
             SnagKind::LostReply => Snag::LostReply,
             SnagKind::Late(Duration(span)) => Snag::Late(span),

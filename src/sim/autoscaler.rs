@@ -211,7 +211,7 @@ impl Autoscaler {
         if let Some((_, snag)) = self.snags.meet(|awaited, snag| awaited == call && !snag.is_crash()) {
             cluster.note(|| Fact::Snagged(call, snag));
             if let Some(failure) = snag.failure(&request.command) {
-                let is_prompt = matches!(snag, Snag::Refused | Snag::Unreachable);
+                let is_prompt = matches!(snag, Snag::Refused | Snag::Unreachable | Snag::Broken);
                 self.tell(cluster, if is_prompt { latency } else { DEADLINE }, failure);
                 request.abandoned = true;
             }

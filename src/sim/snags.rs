@@ -34,6 +34,8 @@ pub enum Snag {
     Refused,
     /// The same, without a connection.
     Unreachable,
+    /// Its connection breaks, and it takes no effect.
+    Broken,
     /// It times out, and takes no effect.
     Lost,
     /// It takes effect, and times out.
@@ -104,10 +106,8 @@ impl Snag {
     pub(super) fn failure(self, command: &Command) -> Option<Input> {
         let (fault, outcome): (_, fn(Fault) -> Outcome) = match self {
             Self::Refused => (Fault::other("Forbidden", "the call was refused"), Outcome::Failed),
-            Self::Unreachable => (
-                Fault { kind: FaultKind::Unreachable, ..Fault::other("Unreachable", "no connection") },
-                Outcome::Failed,
-            ),
+            Self::Unreachable => (Fault::other("Unreachable", "no connection").unreachable(), Outcome::Failed),
+            Self::Broken => (Fault::other("Broken", "the connection broke").unreachable(), Outcome::Unknown),
             Self::Lost | Self::LostReply | Self::Late(_) => (timed_out(), Outcome::Unknown),
             _ => return None,
         };

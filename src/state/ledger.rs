@@ -34,10 +34,8 @@ impl GroupMemory {
 
     /// Whether a read takes back a write that an earlier one showed, too soon to be believed.
     pub fn is_relapse(&self, group: &Group, size: &GroupSize, time: Time) -> bool {
-        let is_revived = |(id, since): (&Str, &Time)| {
-            let is_live = |state: Option<&InstanceState>| state.is_some_and(|it| *it != InstanceState::Deleting);
-            time < *since + SETTLING_TIME && is_live(size.instances.get(id)) && !is_live(group.instance(id))
-        };
+        let is_revived =
+            |(id, since): (&Str, &Time)| time < *since + SETTLING_TIME && !size.is_going(id) && group.is_going(id);
         self.departed.iter().any(is_revived)
             || (self.expected.is_none() && self.assurance(time).is_some_and(|it| !it.is_met_by(size.target)))
     }
@@ -160,6 +158,7 @@ impl GroupMemory {
         };
         members.iter().for_each(|member| _ = self.discarding.remove(&member.instance));
         if outcome.took_effect() {
+            self.cut_off = false;
             // The read that settles a write also replaces what we expect, unless its target may lag.
             let target = group.size.as_ref().filter(|_| *outcome == Outcome::Landed).map(|size| size.target);
             let is_old = |it: &Expectation| time >= it.since + SETTLING_TIME;
@@ -174,9 +173,13 @@ impl GroupMemory {
         }
         // A write is found lost by a read that is too late to be stale.
         self.expected = write.before.filter(|_| *outcome != Outcome::Lost);
-        let fault = match outcome {
-            Outcome::Failed(fault) if fault.kind != FaultKind::Unreachable => Some(fault),
-            Outcome::Lost => write.unknown.as_ref().map(|(_, fault)| fault).filter(|fault| fault.code != RESTARTED),
+        let fault = match (outcome, &write.unknown) {
+            (Outcome::Failed(fault), _) if fault.kind != FaultKind::Unreachable => Some(fault),
+            // A provider that restarted is no fault of the group's. One that dies of each write to it is.
+            (Outcome::Lost, Some((_, fault))) if fault.kind == FaultKind::Unreachable => {
+                std::mem::replace(&mut self.cut_off, true).then_some(fault)
+            }
+            (Outcome::Lost, Some((_, fault))) if fault.code != RESTARTED => Some(fault),
             _ => None,
         };
         match (&write.intent.action, fault) {

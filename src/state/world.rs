@@ -102,6 +102,10 @@ impl Group {
         self.size.as_ref()?.instances.get(id)
     }
 
+    pub fn is_going(&self, instance: &str) -> bool {
+        self.size.as_ref().is_none_or(|size| size.is_going(instance))
+    }
+
     pub fn has_parked(&self, instance: &str) -> bool {
         self.size.as_ref().is_some_and(|size| size.parked.contains(instance))
     }

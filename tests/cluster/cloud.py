@@ -194,6 +194,7 @@ class Cloud:
         self.since = now()
         self.calls = 0
         self.after_resize: Callable[[], None] | None = None  # Runs once a resize is applied, before the reply.
+        self.restarts_at_next_write = False  # The write takes no effect.
         self.refused_writes: list[str] = []
         self.versions = set(OWN_FIELDS)  # Of Cluster Autoscaler, whose fields it reads and writes.
         self.port = free_port()
@@ -243,6 +244,11 @@ class Cloud:
         """Stops answering until `serve`. Instances go on booting."""
         self._server.stop(0).wait()
 
+    def restart(self) -> None:
+        self.hang_up()
+        time.sleep(2)
+        self.serve()
+
     def stop(self) -> None:
         self._stopped = True
         if hasattr(self, "_server"):
@@ -262,6 +268,12 @@ class Cloud:
         is_write = method in (self._increase, self._decrease, self._delete)
 
         def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
+            if is_write and self.restarts_at_next_write:
+                self.restarts_at_next_write = False
+                threading.Thread(target=self.restart).start()
+                while context.is_active():
+                    time.sleep(0.01)
+                return b""
             unseen = [n for version in OWN_FIELDS.keys() - self.versions for n in OWN_FIELDS[version].get(name, ())]
             try:
                 with self._lock:

@@ -110,12 +110,16 @@ def api_server_restarts(c: Cluster) -> Json:
 
 
 def provider_restarts(c: Cluster) -> Json:
-    def restart() -> None:
-        c.cloud.hang_up()
-        time.sleep(2)
-        c.cloud.serve()
+    return _restarts(c, lambda: c.cloud.restart())
 
-    return _restarts(c, restart)
+
+def provider_that_restarts_during_a_resize_puts_no_group_in_backoff(c: Cluster) -> None:
+    workload, log = _begin(c)
+    c.cloud.restarts_at_next_write = True
+    workload.lanes[0].rise()
+    workload.settle()
+    check(log.query("SELECT 1 FROM outcomes WHERE kind = 'lost'"), "no write was lost")
+    _expect_the_log_to_match_the_cloud(c, log, [])
 
 
 def _restarts(c: Cluster, restart: Callable[[], None]) -> Json:
@@ -257,6 +261,14 @@ def log_with_a_flipped_bit(c: Cluster) -> None:
 def log_whose_last_commits_are_cut_off(c: Cluster) -> None:
     """SQLite takes a short write-ahead log for a whole one, so only the published head can tell."""
     workload, log = _begin(c)
+    # Were the cut to take the read that confirmed a purchase, its nodes would be waited for again.
+    scans: set[int] = set()
+
+    def has_been_idle() -> bool:
+        scans.add(log.query("SELECT watched_until FROM meta")[0][0])
+        return len(scans) > 3
+
+    c.until(has_been_idle, 30, lambda: f"the cluster was watched until {scans}")
     write_ahead = log.path.with_name("tidelog.db-wal")
     length, older = write_ahead.stat().st_size, set(log.heads())
 
@@ -296,10 +308,10 @@ def log_damaged_at_random(c: Cluster) -> Json:
             _flip(log.path, offset, workload.random.randrange(8))
         verdict = _verify(c, log, f"--head={head}")
         check(verdict.returncode in (0, 1), f"verify crashed on damage at {offset}: {verdict.stderr}")
-        c.restart()
+        stalls = len(c.restart().lines("too slow"))
         workload.lanes[round % 2].rise()
         workload.settle()
-        refused = _is_grow_only(c)
+        refused = _is_grow_only(c) and len(c.autoscalers[-1].lines("too slow")) == stalls
         check(verdict.returncode or not refused, f"verify missed the damage at {offset}, for which the log is refused")
         results["refused" if refused else "found by verify" if verdict.returncode else "harmless"] += 1
         c.autoscalers[-1].kill()

@@ -173,6 +173,13 @@ impl CallError {
         causes(&self.status).any(|cause| cause.is::<tonic::ConnectError>())
     }
 
+    /// A server that is stopping may still say so, or cancel its calls. A proxy says it with an error page.
+    fn went_away(&self) -> bool {
+        let is_cut_short = self.status.source().is_some() || self.status.message().contains("grpc-status trailer");
+        (is_cut_short || matches!(self.status.code(), Code::Unavailable | Code::Cancelled))
+            && !causes(&self.status).any(|cause| cause.is::<tonic::TimeoutExpired>())
+    }
+
     fn is_refusal(&self) -> bool {
         /// Signs that the server's own call to its cloud was cut off.
         const CUT_OFF: [&str; 7] =
@@ -192,7 +199,7 @@ impl From<CallError> for Fault {
         let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
         Self {
             kind: match status.code() {
-                _ if error.never_connected() => FaultKind::Unreachable,
+                _ if error.never_connected() || error.went_away() => FaultKind::Unreachable,
                 Code::ResourceExhausted => FaultKind::OutOfResources,
                 _ => FaultKind::Other,
             },

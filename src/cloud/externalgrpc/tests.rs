@@ -114,7 +114,32 @@ async fn a_write_that_never_connected_failed_and_one_without_an_answer_is_unknow
     let silent = axum::Router::new().fallback(std::future::pending::<()>);
     serve(socket.listen(1).unwrap(), silent);
     let outcome = open(&format!("{config}\ngrpc_timeout: 500ms")).unwrap().grow(Uid::default(), &resize(1, 3)).await;
-    assert!(matches!(outcome, Outcome::Unknown(_)), "{outcome:?}");
+    assert!(matches!(&outcome, Outcome::Unknown(fault) if fault.kind == FaultKind::Other), "{outcome:?}");
+}
+
+#[tokio::test]
+async fn a_provider_that_goes_away_during_a_write_is_not_the_groups_fault() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let dying = open(&format!("address: {}", listener.local_addr().unwrap())).unwrap();
+    tokio::spawn(async move {
+        let (stream, _) = listener.accept().await.unwrap();
+        let (called, mut calls) = tokio::sync::mpsc::unbounded_channel();
+        let service = hyper::service::service_fn(move |_| {
+            called.send(()).unwrap();
+            std::future::pending::<Result<Response<Body>, std::convert::Infallible>>()
+        });
+        let server = hyper::server::conn::http2::Builder::new(hyper_util::rt::TokioExecutor::new());
+        tokio::select! {
+            _ = server.serve_connection(hyper_util::rt::TokioIo::new(stream), service) => {}
+            _ = calls.recv() => {}
+        }
+    });
+    let (stopping, _) = provider(|_| error(Code::Unavailable, "shutting down")).await;
+    let page = |_: &str| Response::builder().status(StatusCode::BAD_GATEWAY).body(Body::empty()).unwrap();
+    for cloud in [dying, stopping, provider(page).await.0] {
+        let outcome = cloud.grow(Uid::default(), &resize(1, 3)).await;
+        assert!(matches!(&outcome, Outcome::Unknown(fault) if fault.kind == FaultKind::Unreachable), "{outcome:?}");
+    }
 }
 
 #[tokio::test]

@@ -45,7 +45,7 @@ impl CallError {
 
     /// It never left, so it is not held against its group.
     pub fn unsent(fault: Fault) -> Self {
-        Fault { kind: FaultKind::Unreachable, ..fault }.into()
+        fault.unreachable().into()
     }
 
     /// For a step that follows one which took effect.

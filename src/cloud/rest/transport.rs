@@ -62,7 +62,8 @@ impl Transport {
                 Err(CallError::deferred(fault("Unreachable", cause), Duration::ZERO))
             }
             Ok(Err(error)) => {
-                Err(CallError::from(fault("Broken", format!("{name}: {}", root_cause(&*error)))).half_way())
+                let cause = format!("{name}: {}", root_cause(&*error));
+                Err(CallError::from(fault("Broken", cause).unreachable()).half_way())
             }
             Err(_) => {
                 Err(CallError::from(fault("Timeout", format!("{name}: no answer within {DEADLINE:?}"))).half_way())
