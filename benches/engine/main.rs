@@ -122,7 +122,8 @@ fn log(criterion: &mut Criterion) {
                 let pods = churn.iter().filter(|record| matches!(record.event, Event::PodGone { .. })).count() as u64;
                 let first_pod = churn.iter().position(|record| matches!(record.event, Event::PodSeen(_))).unwrap();
                 let size = |records: &[Record]| write(tempfile::tempdir().unwrap().path(), records);
-                let for_a_pod = |records: &[Record]| (size(records) - size(&churn[..first_pod])) / pods;
+                let without_pods = size(&churn[..first_pod]);
+                let for_a_pod = |records: &[Record]| (size(records) - without_pods) / pods;
                 let is_own = |record: &&Record| {
                     record.event.kind().starts_with("pod_") || record.event.kind() == "template_seen"
                 };

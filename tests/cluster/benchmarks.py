@@ -6,6 +6,7 @@ RIG_TRACE is the path of the trace that `trace_cost` needs: see README.md.
 """
 
 import csv
+import json
 import os
 import random
 import statistics
@@ -242,6 +243,29 @@ def reaction_beside_readers(c: Cluster) -> Json:
     figures = {"answers": sum(counts), "alone_peak_mib": alone_mib, "beside_peak_mib": autoscaler.memory_mib("VmHWM")}
     for name, reactions in (("alone", alone), ("beside", beside)):
         figures |= {f"{name}_median_s": statistics.median(reactions), f"{name}_max_s": max(reactions)}
+    return {name: round(value, 3) for name, value in figures.items()}
+
+
+def trial_commands(c: Cluster) -> Json:
+    """tidelog only: the commands by which it is tried, on a dump of the large cluster and on a shadow run's log."""
+    _boot_large(c)
+    _refuse(c, _app(c, "whole-node", "16", "1Gi")(0))
+    dump, groups = c.folder / "dump.json", c.folder / "groups.yaml"
+    dump.write_text(c.kubectl("get", "nodes,pods,ns,rs", "-A", "-ojson"))
+    groups.write_text(json.dumps([{"name": name, "max": NODES} for name in c.cloud.groups]))
+    shadow = c.start("--dry-run", quick=False)
+    c.until(lambda: bool(shadow.lines("would grow")), 600, lambda: f"it proposed nothing: {shadow.lines()[-5:]}")
+    store = f"--store={shadow.folder / 'tidelog.db'}"
+    commands = {
+        "plan_s": ["plan", str(dump), f"--groups={groups}"],
+        "audit_shadow_s": ["audit", "shadow", store],
+        "backup_s": ["backup", store, str(c.folder / "copy.db")],
+    }
+    figures = {"dump_mib": dump.stat().st_size / 2**20}
+    for name, arguments in commands.items():
+        start = time.monotonic()
+        subprocess.run([c.command[0], *arguments], check=True, stdout=subprocess.DEVNULL)
+        figures[name] = time.monotonic() - start
     return {name: round(value, 3) for name, value in figures.items()}
 
 
