@@ -16,7 +16,7 @@ from cluster import Cluster, check
 from kubelet import is_daemon
 from manifests import bare_pod, budget, daemon_set, deployment, priorities
 
-SECONDS, SETTLING_SECONDS = 240, 10
+SECONDS, SETTLING_SECONDS = 480, 10
 PEAK_CORES = 64  # Of each app.
 APPS = {"api": (0.9, 2), "web": (1.2, 2), "index": (1.5, 7), "model": (1.9, 4)}  # Cores and GiB of a pod.
 # Cores and GiB of the small group's nodes, and of the large one's.
@@ -103,7 +103,7 @@ def _timeline(c: Cluster, chance: random.Random) -> list[tuple[float, Callable[[
             replicas = round(PEAK_CORES * tide * chance.uniform(0.85, 1.15) / cores)
             steps.append((at, functools.partial(_scale, c, app, replicas)))
             at += chance.uniform(6, 12)
-    for name in (f"task-{n}" for n in range(8)):
+    for name in (f"task-{n}" for n in range(SECONDS // 30)):
         at = chance.uniform(0, SECONDS - 30)
         delete = functools.partial(c.plane.call, "DELETE", f"/api/v1/namespaces/default/pods/{name}")
         steps += [(at, functools.partial(c.apply, bare_pod(name, "1"))), (at + chance.uniform(10, 25), delete)]
