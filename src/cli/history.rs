@@ -63,12 +63,12 @@ pub fn main(Args { filter, verbose, limit, follow, source, output }: Args) -> an
         };
         print(&Vec::from_iter(first_page.iter().rev().map(|event| event.get())))?;
         if pages != 1 || follow {
-            query = source.each_page(query, &mut print).await?;
-        }
-        if follow {
             loop {
-                tokio::time::sleep(FOLLOW_INTERVAL).await;
                 query = source.each_page(query, &mut print).await?;
+                if !follow {
+                    break;
+                }
+                tokio::time::sleep(FOLLOW_INTERVAL).await;
             }
         }
         if shown == 0 {

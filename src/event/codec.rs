@@ -34,8 +34,8 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<Record>, DecodeError> {
     Ok(records)
 }
 
-/// Hands `take` each record with its index, and returns how many there are. A pod's event is passed over, which is
-/// several times quicker, unless its kind `is_wanted`.
+/// Hands `take` each record with its index, and returns how many there are. A pod's event is passed over,
+/// unless its kind `is_wanted`.
 pub fn decode_each(
     bytes: &[u8],
     is_wanted: impl Fn(&str) -> bool,

@@ -147,7 +147,7 @@ pub async fn ruled_out(
             candidates.push((first, last));
         }
     }
-    Ok(span.into_iter().flat_map(|span| without(span, candidates.clone())).map(RangeInclusive::into_inner).collect())
+    Ok(span.map(|span| without(span, candidates)).into_iter().flatten().map(RangeInclusive::into_inner).collect())
 }
 
 /// Adds a condition that fails only for a stretch that lacks the fingerprint, so that few leave the database.

@@ -19,7 +19,10 @@ def feasible_nodes(plane: ControlPlane, pods: set[str]) -> dict[str, set[str]]:
 
     class Extender(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            length = int(self.headers["Content-Length"])
+            if len(body := self.rfile.read(length)) < length:
+                return  # The scheduler was killed while it tried a pod again.
+            asked = json.loads(body)
             feasible[asked["Pod"]["metadata"]["name"]] = set(asked["NodeNames"])
             self.send_response(200)
             self.end_headers()

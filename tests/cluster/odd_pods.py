@@ -1,4 +1,4 @@
-"""Pods that between them set every field that tidelog reads, each so that it shows in what is decoded."""
+"""Pods that between them set the fields that tidelog reads. A few, such as `generation`, leave no mark when decoded."""
 
 from cloud import ZONE
 from control_plane import Json
@@ -79,19 +79,11 @@ PORT = {"containerPort": 53, "hostPort": 5353, "hostIP": "127.0.0.2", "protocol"
 OWNER = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "owner", "controller": True}
 REFUSAL = _condition("PodScheduled", "False", "Unschedulable", 'no "room" \u2026\n')
 
-# The API server fills in a pod's priority, preemption policy and overhead from these, which are listed by path.
-CLASSES: dict[str, Json] = {
-    "/apis/scheduling.k8s.io/v1/priorityclasses": {
-        "metadata": {"name": "placeholder"},
-        "value": -5,
-        "preemptionPolicy": "Never",
-    },
-    "/apis/node.k8s.io/v1/runtimeclasses": {
-        "metadata": {"name": "heavy"},
-        "handler": "vm",
-        "overhead": {"podFixed": {"cpu": "30m"}},
-    },
-}
+# The API server fills in a pod's priority, preemption policy and overhead from these.
+CLASSES: list[Json] = [
+    {"kind": "PriorityClass", "metadata": {"name": "placeholder"}, "value": -5, "preemptionPolicy": "Never"},
+    {"kind": "RuntimeClass", "metadata": {"name": "heavy"}, "handler": "vm", "overhead": {"podFixed": {"cpu": "30m"}}},
+]
 
 ODD_PODS = [
     _pod(

@@ -72,8 +72,7 @@ def fit_agrees_with_the_scheduler(c: Cluster) -> Json:
 
 def pods_read_alike_as_protobuf(c: Cluster) -> None:
     c.plane.start_api("--disable-admission-plugins=ServiceAccount")
-    for path, body in CLASSES.items():
-        c.plane.call("POST", path, body)
+    c.apply(*CLASSES)
     for pod in ODD_PODS:
         _create(c.plane, pod, {"owner": "7f3c1a52-0000-4000-8000-000000000001"})
     as_json = json.dumps(c.plane.call("GET", "/api/v1/pods")).encode()
