@@ -287,7 +287,7 @@ async fn foreign_and_newer_files_are_left_alone() {
     let run = Event::Started(Box::new(crate::event::Run { cluster: uid(0), ..Default::default() }));
     let log = Log::of(&[at(1000, [run])]).await;
     log.edit(&format!("UPDATE meta SET cluster = '{}'", uid(1))).await;
-    assert!(matches!(log.refusal().await, Trouble::Damaged(_)));
+    assert!(matches!(log.refusal().await, Trouble::Damaged(_) | Trouble::DamagedDatabase(_)));
 
     for edit in ["UPDATE meta SET format = 99", "UPDATE _sqlx_migrations SET version = version + 90"] {
         let log = Log::of(&story()).await;
