@@ -221,8 +221,10 @@ impl Removals {
         let mut drains = self.ready(log, group, |progress| progress.cleared.is_some());
         drains.sort_by_key(|drain| drain.since);
         // One that the cloud will not part with must not fail the others again.
+        let memory = &log.state.memory;
         let has_failed = |drain: &Drain| {
-            log.state.memory.nodes.get(&drain.removal.node).is_some_and(|memory| memory.failed_removal.is_some())
+            let failed = memory.nodes.get(&drain.removal.node).and_then(|node| node.failed_removal);
+            failed.is_some() && failed <= memory.groups[group].last_failed_delete
         };
         if let Some(at) =
             drains.iter().position(has_failed).filter(|_| !log.state.world.options(Some(group)).zero_or_max)
