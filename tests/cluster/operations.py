@@ -4,7 +4,7 @@ import contextlib
 import json
 import socket
 import sqlite3
-import uuid
+import subprocess
 from pathlib import Path
 
 import grpc
@@ -215,17 +215,14 @@ def store_that_is_removed_in_use_starts_again_with_a_gap(c: Cluster) -> None:
 
 def store_of_another_cluster_is_refused(c: Cluster) -> None:
     c.boot(Group("pool", min=1, size=1))
-    first = c.start()
-    expect_running(c)
-    stop(first)
-    c.verify(log_of(first))
-    with contextlib.closing(sqlite3.connect(log_of(first))) as log, log:
-        log.execute("UPDATE meta SET cluster = ?", [str(uuid.uuid4())])
+    log = c.folder / "simulated.db"
+    scenario = Path(__file__).parent.parent / "scenarios/down-empty.yaml"
+    subprocess.run([c.command[0], "simulate", scenario, f"--store={log}"], check=True, capture_output=True)
     c.logs_expected = False
-    before = log_of(first).read_bytes()
+    before = log.read_bytes()
     c.apply(deployment("web", 2, "3"))
-    expect_refusal(c.restart(), "another cluster")
-    check(log_of(first).read_bytes() == before and c.cloud.added() == 0, "the log or the cloud was changed")
+    expect_refusal(c.start(f"--store={log}"), "another cluster")
+    check(log.read_bytes() == before and c.cloud.added() == 0, "the log or the cloud was changed")
 
 
 def store_that_lacks_the_published_head_is_reported(c: Cluster) -> None:
