@@ -119,6 +119,7 @@ def provider_that_restarts_during_a_resize_puts_no_group_in_backoff(c: Cluster) 
     workload.lanes[0].rise()
     workload.settle()
     check(log.query("SELECT 1 FROM outcomes WHERE kind = 'lost'"), "no write was lost")
+    check(not (blame := c.autoscalers[-1].lines("backoff")), f"the group was blamed: {blame}")
     _expect_the_log_to_match_the_cloud(c, log, [])
 
 
@@ -308,10 +309,10 @@ def log_damaged_at_random(c: Cluster) -> Json:
             _flip(log.path, offset, workload.random.randrange(8))
         verdict = _verify(c, log, f"--head={head}")
         check(verdict.returncode in (0, 1), f"verify crashed on damage at {offset}: {verdict.stderr}")
-        stalls = len(c.restart().lines("too slow"))
+        autoscaler = c.restart()
         workload.lanes[round % 2].rise()
         workload.settle()
-        refused = _is_grow_only(c) and len(c.autoscalers[-1].lines("too slow")) == stalls
+        refused = _is_grow_only(c) and any("too slow" not in it for it in autoscaler.lines("Grow-only, so")[-1:])
         check(verdict.returncode or not refused, f"verify missed the damage at {offset}, for which the log is refused")
         results["refused" if refused else "found by verify" if verdict.returncode else "harmless"] += 1
         c.autoscalers[-1].kill()
